@@ -1,0 +1,1 @@
+"""The loop, its policies, the roles' prompts and the reading of replies."""

@@ -1,0 +1,1 @@
+"""Task sets, metrics, batches and reports."""

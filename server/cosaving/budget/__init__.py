@@ -1,0 +1,1 @@
+"""Limits, prices, token bounds and the ledger."""

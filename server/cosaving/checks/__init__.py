@@ -1,0 +1,1 @@
+"""Checks that cost no tokens, and the sandbox they run in."""

@@ -1,0 +1,1 @@
+"""One interface to every model, and the door that all calls pass."""

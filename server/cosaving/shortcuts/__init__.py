@@ -1,0 +1,1 @@
+"""Run graphs, mining, scoring and track records. Nothing here does I/O."""

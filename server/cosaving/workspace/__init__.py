@@ -1,0 +1,1 @@
+"""The user's files: reading, indexing, editing, applying and undoing."""
