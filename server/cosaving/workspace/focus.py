@@ -9,3 +9,8 @@ class Focus(Data):
     path: str
     first_line: int | None = None
     last_line: int | None = None
+
+    @property
+    def rows(self) -> range:
+        """The selected lines, counted from 0."""
+        return range(self.first_line - 1, self.last_line or self.first_line) if self.first_line else range(0)

@@ -1,14 +1,19 @@
 """The workspace as a run first saw it."""
 
 import hashlib
-import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from cosaving.data import Changes
 from cosaving.errors import CosavingError
-from cosaving.secrets import Redactor, is_secret_file
+from cosaving.secrets import Redactor, is_secret_file, secret_values
+from cosaving.workspace.ignore import is_ignored
+from cosaving.workspace.listing import LARGEST_FILE, Listing, is_generated, list_files
+
+_LARGEST_READ = 50_000_000
+_HASHED_FILES, _HASHED_BYTES = 1_000, 20_000_000
 
 
 class ForbiddenPath(CosavingError):
@@ -30,16 +35,21 @@ class Workspace:
     def __init__(self, root: Path, buffers: Mapping[str, str] | None = None) -> None:
         self.root = root.resolve()
         self.buffers = dict(buffers or {})
-        self._seen: dict[str, str | None] = dict(self.buffers)
+        self._seen: dict[str, str | None] = {}
 
     def locate(self, path: str) -> Path:
         """Where a path really is, after links are resolved."""
-        real = (self.root / path).resolve()
+        try:
+            real = (self.root / path).resolve()
+        except (OSError, RuntimeError, ValueError) as error:
+            raise ForbiddenPath(f"{path} is not a usable path, or is a loop of links.") from error
         if not real.is_relative_to(self.root):
             raise ForbiddenPath(f"{path} is outside the workspace.")
-        if ".git" in (part.lower() for part in real.relative_to(self.root).parts):
+        inside = real.relative_to(self.root)
+        # Windows drops the dots and spaces that end a name, and has short names.
+        if any(part.lower().rstrip(". ") in (".git", "git~1") for part in inside.parts):
             raise ForbiddenPath(f"{path} belongs to git.")
-        if is_secret_file(path) or is_secret_file(real.name):
+        if is_secret_file(path.rstrip(". ")) or is_secret_file(inside.as_posix()) or self._is_linked_secret(real):
             raise ForbiddenPath(f"{path} may hold secrets, so it is neither read nor written.")
         return real
 
@@ -48,25 +58,83 @@ class Workspace:
         if changes and path in changes:
             return changes[path]
         if path not in self._seen:
-            file = self.locate(path)
-            self._seen[path] = decode(file.read_bytes()) if file.is_file() else None
+            self._seen[path] = self._first_read(path)
         return self._seen[path]
+
+    @cached_property
+    def listing(self) -> Listing:
+        return list_files(self.root)
 
     @cached_property
     def paths(self) -> list[str]:
         """The files that a model may see: none ignored, generated, binary, huge or secret."""
-        found = []
-        for folder, subfolders, names in os.walk(self.root):
-            subfolders[:] = [name for name in subfolders if name not in (".git", ".venv", "node_modules", "__pycache__")]
-            found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
-        return sorted(path for path in {*found, *self.buffers} if not is_secret_file(path))
+        unsaved = (path for path, text in self.buffers.items() if len(text) <= LARGEST_FILE and self.may_show(path))
+        return sorted({*self.listing.visible, *unsaved})
+
+    def may_show(self, path: str) -> bool:
+        """Whether a model may see this file, which may be yet to be made."""
+        try:
+            file = self.locate(path)
+            real = file.relative_to(self.root).as_posix()
+            if real in self.listing.visible:
+                return True
+            return not (file.exists() or is_generated(real) or is_ignored(self.root, real))
+        except (ForbiddenPath, OSError):
+            return False
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for workspaces whose visible files are equal, wherever they lie."""
-        return hashlib.sha256(encode(repr([(path, self.read(path)) for path in self.paths]))).hexdigest()
+        """Equal only where the visible files are. A small workspace has the same one wherever it lies.
+
+        A large one is not read for this: sizes and times of change stand for the contents.
+        """
+        stamps = self.listing.visible
+        is_small = len(stamps) <= _HASHED_FILES and sum(stamp.size for stamp in stamps.values()) <= _HASHED_BYTES
+        digest = hashlib.sha256()
+        for path in self.paths:
+            data = b"%d %d" % stamps[path] if not is_small and path not in self.buffers else encode(self.peek(path))
+            digest.update(b"%s\0%d\0%s" % (encode(path), len(data), data))
+        return digest.hexdigest()
 
     @cached_property
     def redact(self) -> Redactor:
         """Masks the workspace's secrets, ignored or not, and this process's."""
-        return Redactor()
+        values: list[str] = []
+        for path in (*self.listing.secret_files, *self.listing.templates):
+            with suppress(OSError), (self.root / path).open("rb") as file:
+                data = file.read(LARGEST_FILE)
+                text = data.decode("utf-16", "replace") if data.startswith(b"\xff\xfe") else decode(data)
+                values += secret_values(text.removeprefix("\ufeff"), template=path in self.listing.templates)
+        for path in filter(is_secret_file, self.buffers):
+            values += secret_values(self.buffers[path])
+        return Redactor(values)
+
+    def peek(self, path: str) -> str:
+        """The text of one of `paths`, without remembering it. Empty if it is gone."""
+        if path in self._seen or path in self.buffers:
+            return self.read(path) or ""
+        try:
+            with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123  # A Path for each file slows indexing.
+                return decode(file.read())
+        except OSError:
+            return ""
+
+    def _first_read(self, path: str) -> str | None:
+        file = self.locate(path)
+        if path in self.buffers:
+            return self.buffers[path]
+        try:
+            if not file.is_file():
+                return None
+            if file.stat().st_size > _LARGEST_READ:
+                raise ForbiddenPath(f"{path} is over {_LARGEST_READ // 1_000_000} MB, too large to read or change.")
+            return decode(file.read_bytes())
+        except OSError as error:
+            raise ForbiddenPath(f"{path} cannot be read: {error.strerror}.") from error
+
+    def _is_linked_secret(self, file: Path) -> bool:
+        try:
+            status = file.stat()
+        except OSError:
+            return False
+        return bool(status.st_ino) and (status.st_dev, status.st_ino) in self.listing.secret_inodes
