@@ -1,0 +1,260 @@
+"""Works out which file each block is for, and which blocks are only examples, output or commands."""
+
+import posixpath
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from cosaving.data import Changes
+from cosaving.edits.fences import Block
+from cosaving.edits.hunks import Patch, trimmed
+from cosaving.edits.names import (
+    LONGEST_LABEL,
+    PROGRAMS,
+    kind_of_file,
+    looks_like_path,
+    path_alone,
+    paths_in,
+    undecorated,
+)
+from cosaving.edits.refusal import UnusableReply, quoted
+from cosaving.edits.sight import key
+from cosaving.edits.syntax import Syntax
+from cosaving.secrets import is_secret_file
+from cosaving.workspace.snapshot import Workspace
+
+_SESSION = re.compile(r"\s*(\$ |>>> |Traceback |(pip3?|python3?|npm|npx|node|cargo|go|cd|pytest|sudo) +[\w./-])")
+_SHOWS = re.compile(
+    r"\b(examples?|samples?|outputs?|usage|looks? like|prints?|results?|run|running|will|would)\b", re.I
+)
+_GIVES = re.compile(r"\b(creat\w+|save|add|updated?|contents?|named?|here(.s| is)|put|write)\b", re.I)
+_OLD_CODE = re.compile(r"\W*(before|(the )?(original|old|current|buggy)( code| version)?( is| was)?)\W*", re.I)
+_PYTHON = re.compile(r"(def \w+\(|class \w+.*:|import \w[\w., ]*$|from [\w.]+ import |print\(.*\)$)")
+_MOST_CANDIDATES = 30
+
+
+@dataclass(frozen=True)
+class Text:
+    """A block that is no patch."""
+
+    lines: list[str]
+    kind: str
+    path: str | None = None
+    is_guess: bool = True
+    """No label of its own names the file."""
+
+    @cached_property
+    def defines(self) -> set[str]:
+        path = self.path if self.path and kind_of_file(self.path) else f"_.{self.kind}"
+        syntax = Syntax(path, self.lines)
+        return {s.name for s in syntax.symbols if not s.depth and s.kind != "variable"} if syntax.language else set()
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", "\n".join(self.lines)))
+
+
+class Labels:
+    def __init__(self, workspace: Workspace, base: Changes, requirement: str, seen: str, reply: str) -> None:
+        self.workspace, self.base = workspace, base
+        self.requirement, self.seen, self.reply = requirement, seen, reply
+
+    @cached_property
+    def existing(self) -> set[str]:
+        return {path for path in (*self.workspace.paths, *self.base) if self.base.get(path, "") is not None}
+
+    @cached_property
+    def shown(self) -> list[str]:
+        """The files whose path the model was told."""
+        words = set(re.findall(r"[\w./@+-]*\w", self.seen))
+        return sorted(self.existing & words)
+
+    @cached_property
+    def required(self) -> list[str]:
+        return [path for path in paths_in(self.requirement) if not is_secret_file(path)]
+
+    def label(self, block: Block) -> str | None:
+        """The path on the fence, or alone on the line above it."""
+        on_fence = [word for word in re.split(r"""[\s:="'{}]+""", block.info) if looks_like_path(word)]
+        above = [line for line in block.prose if line.strip()][-2:]
+        if len(above) == 2 and re.fullmatch(r"\W*(code|language|python)?\W*", above[1][:LONGEST_LABEL], re.I):
+            above.pop()
+        for name in [*on_fence[-1:], *map(undecorated, above[-1:])]:
+            is_odd = not kind_of_file(name) and block.kind in PROGRAMS and re.fullmatch(r"\w+(\.\w+)+", name)
+            if is_odd and name.rpartition(".")[2] in ("vue", "svelte", "scss", "less", "j2", "pyx", "ejs", "astro"):
+                is_odd = False
+            if (looks_like_path(name) and not is_odd) or (name and name in self.existing):
+                return name
+        return None
+
+    def mentioned(self, block: Block, kind: str) -> str | None:
+        """The one file of the right kind that the prose just above names."""
+        for line in [line[-2 * LONGEST_LABEL :] for line in reversed(block.prose) if line.strip()][:3]:
+            names = [name for name in paths_in(line) if not is_secret_file(name) and _fits(name, kind)]
+            if names:
+                is_given = kind in PROGRAMS or (_GIVES.search(line) and not _SHOWS.search(line))
+                return names[0] if is_given and len(names) == 1 else None
+        return None
+
+    def text(self, block: Block) -> Text | None:
+        """None for a block that is surely no file."""
+        lines, kind, path = block.lines, block.kind, self.label(block)
+        first = next((line for line in lines if line.strip()), "")
+        inside = path_alone(first)
+        if inside and kind_of_file(inside) and (inside == path or (not path and _fits(inside, kind))):
+            is_kept = inside != first.strip() and (kind_of_file(inside) == "md" or key(first) in self._seen_comments)
+            lines, path = lines if is_kept else trimmed(lines[lines.index(first) + 1 :]), inside
+            first = next(iter(lines), "")
+        is_session = bool(_SESSION.match(first[:LONGEST_LABEL])) and "=" not in first
+        if path:
+            is_command = (kind == "sh" or is_session) and kind_of_file(path) in PROGRAMS
+            return None if is_command else Text(lines, kind_of_file(path) or kind, path, is_guess=False)
+        if not kind and not is_session and any(_PYTHON.match(line[:LONGEST_LABEL]) for line in lines):
+            kind = "py"
+        above = next((line for line in reversed(block.prose) if line.strip()), "")[:LONGEST_LABEL]
+        if not first or (is_session and kind != "sh") or _OLD_CODE.fullmatch(above):
+            return None
+        return Text(lines, kind, self.mentioned(block, kind))
+
+    @cached_property
+    def _seen_comments(self) -> set[str]:
+        """A file that really starts with a comment giving its name keeps it."""
+        return {
+            key((self.workspace.read(path, self.base) or "")[:LONGEST_LABEL].partition("\n")[0])
+            for path in self.shown[:_MOST_CANDIDATES]
+        }
+
+    def settle(self, texts: list[Text], taken: set[str]) -> list[Text]:
+        """Of blocks without a label, those that are files, one for each. `taken` are the files that have a label."""
+        has_program = any(text.kind in PROGRAMS for text in texts) or bool(taken)
+        rivals: dict[str, list[Text]] = {}
+        for text in texts:
+            path = text.path or self._imported_as(text) or self._infer(text, taken, has_program, len(texts))
+            if path and path not in taken and not _uses(text, path):
+                rivals.setdefault(path, []).append(replace(text, path=path))
+        return [text for path, group in rivals.items() for text in self._best(group, path)]
+
+    def _imported_as(self, text: Text) -> str | None:
+        modules = (
+            {self._imports[name] for name in text.defines if name in self._imports} if text.kind == "py" else set()
+        )
+        is_placeholder = any(re.search("your|my_?module", module) for module in modules)
+        has_name = any(kind_of_file(path) == "py" for path in self.required)
+        return (
+            f"{modules.pop().replace('.', '/')}.py"
+            if len(modules) == 1 and not is_placeholder and not has_name
+            else None
+        )
+
+    @cached_property
+    def _imports(self) -> dict[str, str]:
+        found = re.findall(r"^from (\w[\w.]*) import ([\w, ]+)", self.reply, re.MULTILINE)
+        return {name: module for module, names in found for name in re.findall(r"\w+", names)}
+
+    def _infer(self, text: Text, taken: set[str], has_program: bool, count: int) -> str | None:
+        if text.kind not in PROGRAMS:
+            if has_program or (count > 1 and text.kind in ("", "txt")):
+                return None
+            wanted = [path for path in self.required if _fits(path, text.kind)]
+            if not text.kind:
+                wanted = [path for path in wanted if kind_of_file(path) in PROGRAMS] or wanted
+            return _with_extension(self._full(wanted[0])) if len(wanted) == 1 else None
+        if any(kind_of_file(path) == text.kind for path in taken):
+            return None
+        wanted = [self._full(path) for path in self.required if kind_of_file(path) == text.kind]
+        shown = [path for path in self.shown if kind_of_file(path) == text.kind]
+        if len(wanted) == 1:
+            return wanted[0]
+        homes = (
+            [path for path in shown if text.defines & self._defined_in(path)] if len(shown) <= _MOST_CANDIDATES else []
+        )
+        alone = [path for path in self.existing if kind_of_file(path) == text.kind]
+        for candidates in (homes, [path for path in wanted if path not in self.existing], alone if not wanted else []):
+            if len(candidates) == 1:
+                return candidates[0]
+        if wanted or alone:
+            if taken or (count > 1 and not text.defines):
+                return None
+            raise UnusableReply(f"No file is named for {quoted(trimmed(text.lines)[0])}; put its path above the block.")
+        linked = [path for path in self._linked if kind_of_file(path) == text.kind]
+        if text.kind == "java" and len(text.defines) == 1:
+            return f"{min(text.defines)}.java"
+        return linked[0] if len(linked) == 1 else None if taken else PROGRAMS[text.kind]
+
+    @cached_property
+    def _linked(self) -> list[str]:
+        """The scripts and styles that a page in the reply loads."""
+        return list(dict.fromkeys(re.findall(r"""(?:src|href)=["']([\w./-]+)["']""", self.reply)))
+
+    def _full(self, name: str) -> str:
+        """A requirement often gives a file's name without its folder."""
+        same = [path for path in self.existing if path.endswith(f"/{name}")] if name not in self.existing else []
+        return same[0] if len(same) == 1 else name
+
+    def _defined_in(self, path: str) -> set[str]:
+        return self._symbols.get(path, set())
+
+    @cached_property
+    def _symbols(self) -> dict[str, set[str]]:
+        texts = {path: self.workspace.read(path, self.base) or "" for path in self.shown[:_MOST_CANDIDATES]}
+        return {
+            path: {name for symbol in Syntax(path, [text]).symbols for name in (symbol.name, symbol.short_name)}
+            for path, text in texts.items()
+        }
+
+    def _best(self, group: list[Text], path: str) -> list[Text]:
+        """Models show a draft and then mend it, build a program in steps, and add examples of its use."""
+        wanted = set(re.findall(r"(\w+)[(`]", re.sub(r"\w{100,}", "", self.requirement)))
+
+        def merit(text: Text) -> tuple[int, int, int]:
+            real = {name for name in text.defines if not name.lower().startswith("test")}
+            return len(real & wanted), len(real), 0 if real else len(text.lines)
+
+        best = max(reversed(group), key=merit)
+        defined, parts = set(best.defines), []
+        for text in reversed(group):
+            is_head = not text.defines and all(re.match(r"(import|from) |\s*$", line) for line in text.lines)
+            is_part = text.defines and defined.isdisjoint(text.defines) and merit(text)[1]
+            if text is not best and (is_head or (is_part and (path in self.existing or text.defines & best.words))):
+                defined |= text.defines
+                parts.append(text)
+        if path in self.existing:
+            return [text for text in group if text is best or any(text is part for part in parts)]
+        parts = [part for part in reversed(parts) if part.defines or not set(part.lines) <= set(best.lines)]
+        return [replace(best, lines=[line for part in parts for line in (*part.lines, "")] + best.lines)]
+
+    def of_patch(self, patch: Patch) -> str:
+        """The only file that a patch without a path can be for."""
+        candidates = self.shown if len(self.existing) > 1 else list(self.existing)
+        targets = {hunk.target for hunk in patch.hunks if hunk.target}
+        targets |= {target.partition(".")[0] for target in targets}
+        old = {key(step.text) for hunk in patch.hunks for step in hunk.steps if step.sign == "-"} - {""}
+        if len(candidates) > 1:
+            candidates = [
+                path
+                for path in candidates[:_MOST_CANDIDATES]
+                if (old or targets)
+                and (not targets or targets & self._defined_in(path))
+                and old <= {key(line) for line in (self.workspace.read(path, self.base) or "").splitlines()}
+            ]
+        if len(candidates := candidates or [self._full(path) for path in self.required]) != 1:
+            raise UnusableReply("No file is named for a patch; put the path on the line above its block.")
+        return candidates[0]
+
+
+def _fits(path: str, kind: str) -> bool:
+    own = "md" if path == "README" else kind_of_file(path)
+    if kind in ("", "txt"):
+        return not kind or own not in PROGRAMS
+    return own == kind or (not own and posixpath.basename(path).lower().startswith(kind[:4]))
+
+
+def _with_extension(path: str) -> str:
+    return "README.md" if path == "README" else path
+
+
+def _uses(text: Text, path: str) -> bool:
+    """A block that imports a file is an example of its use, not the file."""
+    stem = re.escape(posixpath.splitext(posixpath.basename(path))[0])
+    imports = re.compile(rf"""\s*(from {stem} import|import {stem}\s*$|.*(require\(|from )["']\./{stem}\b)""")
+    return any(imports.match(line[:LONGEST_LABEL]) for line in text.lines)

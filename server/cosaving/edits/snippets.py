@@ -1,0 +1,137 @@
+"""Takes loose code apart into imports, definitions and other statements."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from cosaving.edits.elision import is_excuse, is_gap
+from cosaving.edits.syntax import Syntax, indent_of, reindented
+from cosaving.workspace.symbols import Symbol, rows
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+CONTAINERS = ("class", "impl", "module")
+_IMPORT = re.compile(r"(future_)?import_(from_)?(statement|declaration)|use_declaration")
+_REQUIRE = re.compile(r"(const|let|var) [^=]+= *require\(")
+_RECEIVER = re.compile(r"\(\s*(&?(mut )?self|cls)\b|@(static|class)method")
+_SHELLS = (("class _ {", "}"), ("_ = {", "}"))
+
+
+@dataclass(frozen=True)
+class Piece:
+    role: Literal["import", "definition", "statement"]
+    source: Syntax
+    rows: range
+    """With the comments above it."""
+    start: int
+    symbol: Symbol | None = None
+    node: Node | None = None
+    in_shell: bool = False
+    """It parses only within a class."""
+
+    @property
+    def name(self) -> str:
+        """Relative to what lies around it."""
+        if not self.symbol:
+            return ""
+        return self.symbol.short_name if self.symbol.depth else self.symbol.name
+
+    @property
+    def code(self) -> list[str]:
+        return list(self.source.lines[self.start : self.rows.stop])
+
+    @property
+    def is_member(self) -> bool:
+        if not self.symbol or self.source.language == "go":
+            return False
+        if self.source.language == "java":
+            return self.symbol.kind != "class" or bool(indent_of(self.code[0]))
+        signature = " ".join(self.source.lines[self.symbol.start : self.symbol.body])
+        is_method = self.symbol.kind == "function" and _RECEIVER.search(signature) is not None
+        return self.in_shell or is_method or bool(indent_of(self.code[0]))
+
+    def at(self, indent: str, unit: str) -> list[str]:
+        """Its lines at another indentation. Strings keep their value."""
+        source = self.source
+        fixed = {n for n, row in enumerate(self.rows) if row in source.string_rows and row not in source.note_rows}
+        lines = source.lines[self.rows.start : self.rows.stop]
+        return reindented(lines, indent_of(source.lines[self.start]), indent, unit, fixed)
+
+    def members(self) -> list[Piece]:
+        node = self.node
+        while node and not node.child_by_field_name("body"):
+            node = node.named_children[-1] if node.named_children else None
+        body = node.child_by_field_name("body") if node else None
+        return list(_pieces(self.source, body, self.symbol.depth + 1, False)) if body and self.symbol else []
+
+
+@dataclass(frozen=True)
+class Snippet:
+    pieces: list[Piece]
+    has_gaps: bool
+    """Between definitions, as opposed to within a function."""
+
+
+def read_snippet(path: str, lines: list[str]) -> Snippet | None:
+    """None if the lines do not parse, or the language has no grammar."""
+    written = Syntax(path, lines)
+    if not written.language:
+        return None
+    gaps = {row for row, line in enumerate(lines) if is_gap(line) or is_excuse(line)}
+    gaps -= written.string_rows if gaps else set()
+    blank = "..." if written.language == "python" else ""
+    plain = [indent_of(line) + blank if row in gaps else line for row, line in enumerate(lines)]
+    for shell in [None] if written.language in ("python", "go", "rust") else [None, *_SHELLS]:
+        parsed = Syntax(path, [shell[0], *plain, shell[1]] if shell else plain)
+        if not parsed.tree or parsed.tree.root_node.has_error:
+            continue
+        scope: Node | None = parsed.tree.root_node
+        while shell and scope and scope.type not in ("class_body", "object"):
+            scope = scope.named_children[-1] if scope.named_children else None
+        # Gaps are back in the lines that get copied, so that one within a definition is dealt with there.
+        parsed.symbols, parsed.notes, parsed.string_rows  # noqa: B018
+        parsed.lines = [shell[0], *lines, shell[1]] if shell else lines
+        pieces = list(_pieces(parsed, scope, bool(shell), bool(shell))) if scope else []
+        if shell or not _misread(pieces):
+            in_functions = {
+                row for row in gaps if (owner := parsed.owners[row + bool(shell)]) and owner.kind == "function"
+            }
+            return Snippet(pieces, bool(gaps - in_functions))
+    return None
+
+
+def _misread(pieces: list[Piece]) -> bool:
+    """Outside a class, a JavaScript method reads as a call and a block."""
+    return any(piece.node and piece.node.type == "statement_block" for piece in pieces)
+
+
+def statements(syntax: Syntax) -> list[Piece]:
+    """Those at the top of a whole file."""
+    return list(_pieces(syntax, syntax.tree.root_node, 0, False)) if syntax.tree else []
+
+
+def _pieces(source: Syntax, scope: Node, depth: int, in_shell: bool) -> Iterator[Piece]:
+    done = lead = -1
+    for node in scope.named_children:
+        span = rows(node)
+        if span.start < done or span.start >= len(source.lines):
+            continue
+        line = source.lines[span.start]
+        if is_gap(line) or is_excuse(line) or line.strip() == "pass":
+            lead = -1
+            continue
+        if node.type.endswith("comment"):
+            lead = span.start if lead < 0 else lead
+            continue
+        symbol = source.starts.get((depth, span.start))
+        done = max(span.stop, symbol.end if symbol else 0)
+        covered = range(span.start if lead < 0 else lead, done)
+        lead = -1
+        if _IMPORT.fullmatch(node.type) or _REQUIRE.match(line[:400]):
+            yield Piece("import", source, range(span.start, done), span.start, node=node)
+        else:
+            yield Piece("definition" if symbol else "statement", source, covered, span.start, symbol, node, in_shell)

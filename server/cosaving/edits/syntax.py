@@ -1,0 +1,152 @@
+"""What the patcher needs to know about a text beyond its symbols: notes, strings and indentation."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from functools import cache, cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from cosaving.workspace.symbols import Symbol, language, parse, rows, symbols
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node, Query, Tree
+
+_COMMENTS = "[(line_comment) (block_comment)] @note"
+_QUERIES = {
+    "python": "(comment) @note (expression_statement . (string) .) @note (string) @string",
+    "javascript": "(comment) @note (template_string) @string",
+    "typescript": "(comment) @note (template_string) @string",
+    "go": "(comment) @note (raw_string_literal) @string",
+    "rust": _COMMENTS + " [(string_literal) (raw_string_literal)] @string",
+    "java": _COMMENTS + " (string_literal) @string",
+}
+
+
+class Syntax:
+    """Each part is worked out on first use."""
+
+    def __init__(self, path: str, lines: Sequence[str]) -> None:
+        self.path, self.lines = path, lines
+        self.language = language(path)
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(line + "\n" for line in self.lines)
+
+    @cached_property
+    def tree(self) -> Tree | None:
+        return parse(self.path, self.text)
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        return symbols(self.path, self.text)
+
+    @cached_property
+    def named(self) -> dict[str, list[Symbol]]:
+        named: dict[str, list[Symbol]] = {}
+        for symbol in self.symbols:
+            named.setdefault(symbol.name, []).append(symbol)
+        return named
+
+    @cached_property
+    def owners(self) -> list[Symbol | None]:
+        """For each line, the innermost symbol that it or its comment belongs to."""
+        owners: list[Symbol | None] = [None] * (len(self.lines) + 1)
+        for symbol in self.symbols:
+            owners[top(symbol) : symbol.end] = [symbol] * (symbol.end - top(symbol))
+        return owners
+
+    @cached_property
+    def starts(self) -> dict[tuple[int, int], Symbol]:
+        """By depth and first line."""
+        return {(symbol.depth, symbol.start): symbol for symbol in reversed(self.symbols)}
+
+    def find(self, name: str) -> list[Symbol]:
+        """By qualified name, which may lack its class or start with its module."""
+        if found := self.named.get(name) or [s for s in self.symbols if s.name.endswith(f".{name}")]:
+            return found
+        module, _, rest = name.partition(".")
+        return self.find(rest) if rest and module in re.split(r"[/.]", self.path) and module not in self.named else []
+
+    @cached_property
+    def notes(self) -> list[range]:
+        """Docstrings and runs of comments that have their lines to themselves."""
+        notes: list[range] = []
+        comment_end = -1
+        for node in sorted(self._captures.get("note", []), key=lambda node: node.start_byte):
+            span, is_comment = rows(node), node.type.endswith("comment")
+            first, last = self.lines[span.start], self.lines[min(span.stop, len(self.lines)) - 1]
+            if node.start_point[1] != len(indent_of(first)):
+                continue
+            if 0 < node.end_point[1] < len(last.rstrip().encode(errors="surrogateescape")):
+                continue
+            joins = is_comment and span.start == comment_end
+            notes.append(range(notes.pop().start, span.stop) if joins else span)
+            comment_end = span.stop if is_comment else -1
+        return notes
+
+    @cached_property
+    def note_rows(self) -> set[int]:
+        return {row for note in self.notes for row in note}
+
+    @cached_property
+    def string_rows(self) -> set[int]:
+        """Lines that begin inside a string, docstrings included."""
+        return {row for node in self._captures.get("string", []) for row in rows(node)[1:]}
+
+    @cached_property
+    def _captures(self) -> dict[str, list[Node]]:
+        if not self.tree or not self.language:
+            return {}
+        from tree_sitter import QueryCursor
+
+        return QueryCursor(_query(self.tree.language, self.language)).captures(self.tree.root_node)
+
+    @cached_property
+    def unit(self) -> str:
+        return indent_unit(self.lines) or ("\t" if self.language == "go" else "    ")
+
+
+@cache
+def _query(grammar: Language, name: str) -> Query:
+    from tree_sitter import Query
+
+    return Query(grammar, _QUERIES[name])
+
+
+def top(symbol: Symbol) -> int:
+    """Where a symbol starts once the comment above it counts."""
+    return min(symbol.start, symbol.doc.start) if symbol.doc else symbol.start
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def indent_unit(lines: Sequence[str]) -> str:
+    """What a block is usually indented by, or the empty string if none is."""
+    steps = Counter(
+        indent_of(inner)[len(indent_of(outer)) :]
+        for outer, inner in pairwise(line for line in lines if line.strip())
+        if outer.rstrip().endswith((":", "{")) and len(indent_of(inner)) > len(indent_of(outer))
+    )
+    return steps.most_common(1)[0][0] if steps else ""
+
+
+def reindented(lines: Sequence[str], old: str, new: str, unit: str, fixed: Container[int] = ()) -> list[str]:
+    """Moves lines from indentation `old` to `new`, in the file's kind of white space. Rows in `fixed` stay."""
+    tabs = "\t" in unit
+    width = len(indent_unit(lines).strip("\t")) or 4 if tabs else len(unit)
+    moved = []
+    for row, line in enumerate(lines):
+        indent = indent_of(line)
+        if row in fixed or not line.strip() or (old == new and ("\t" in indent) == tabs):
+            moved.append(line)
+            continue
+        columns = max(0, sum(sign * len(i.expandtabs(width)) for sign, i in ((1, indent), (-1, old), (1, new))))
+        indent = "\t" * (columns // width) + " " * (columns % width) if tabs else " " * columns
+        moved.append(indent + line.lstrip(" \t"))
+    return moved

@@ -1,0 +1,153 @@
+"""The one place where the user's files are written: all or nothing, merged with their own edits, and undoable."""
+
+import base64
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, PlainSerializer
+
+from cosaving.data import Changes, Data
+from cosaving.errors import CosavingError
+from cosaving.workspace.diff import LineMatcher
+from cosaving.workspace.journal import Write, commit, locked, recover, remove_empty
+from cosaving.workspace.snapshot import Workspace, decode, encode
+from cosaving.workspace.symbols import split_lines
+
+__all__ = ["Applied", "Conflict", "apply", "recover", "undo"]
+
+
+class Conflict(CosavingError):
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(
+            f"Nothing was written, because later edits conflict with this change in {', '.join(paths)}. "
+            "Take those edits back, or make the change again on the files as they are now."
+        )
+        self.paths = paths
+
+
+def _to_json(text: str) -> str | dict[str, str]:
+    data = encode(text)
+    return text if data.decode(errors="replace") == text else {"base64": base64.b64encode(data).decode()}
+
+
+def _from_json(value: object) -> object:
+    return decode(base64.b64decode(value["base64"])) if isinstance(value, dict) else value
+
+
+FileText = Annotated[str, BeforeValidator(_from_json), PlainSerializer(_to_json, when_used="json")]
+"""A file's text, which survives JSON even where it is not UTF-8."""
+
+
+class Applied(Data):
+    before: dict[str, FileText | None]
+    """What really was there, for each path that was written."""
+    after: dict[str, FileText | None]
+    modes: dict[str, int] = Field(default_factory=dict)
+    """Those of the files that were deleted or renamed."""
+    folders: tuple[str, ...] = ()
+    """Those that were made."""
+
+
+def apply(
+    root: Path, before: Changes, after: Changes, journal: Path, buffers: Mapping[str, str] | None = None
+) -> Applied:
+    """Carries the step from `before` to `after` over to the files as they are now, or as `buffers` has them."""
+    return _write(Workspace(root, buffers), before, after, journal, {})
+
+
+def undo(root: Path, applied: Applied, journal: Path, buffers: Mapping[str, str] | None = None) -> Applied:
+    """Takes back just what was applied. Later work is kept, or reported as a conflict."""
+    workspace = Workspace(root, buffers)
+    undone = _write(workspace, applied.after, applied.before, journal, applied.modes)
+    remove_empty([workspace.root / folder for folder in applied.folders])
+    return undone
+
+
+def _write(workspace: Workspace, before: Changes, after: Changes, journal: Path, modes: Mapping[str, int]) -> Applied:
+    try:
+        with locked(journal):
+            files = {path: workspace.locate(path) for path in after if after[path] != before.get(path)}
+            _refuse_aliases(files)
+            new = _merge_all(workspace, files, before, after)
+            old = {path: workspace.read(path) for path in new}
+            deleted = {p: stat.S_IMODE(files[p].stat().st_mode) for p in new if new[p] is None and files[p].exists()}
+            modes = {**{p: deleted[origin] for p, origin in _renames(old, new).items() if origin in deleted}, **modes}
+            folders = sorted({f for p in new if new[p] is not None for f in files[p].parents if not f.exists()})
+            writes = [
+                Write(files[path], None if text is None else encode(text), modes.get(path))
+                for path, text in new.items()
+                if text is not None or path in deleted
+            ]
+            commit(journal, writes, folders)
+    except OSError as error:
+        raise CosavingError(
+            f"The change was not written: {error}. Free some space or mend the permissions, then try again."
+        ) from error
+    made = tuple(
+        folder.relative_to(workspace.root).as_posix() for folder in folders if folder.is_relative_to(workspace.root)
+    )
+    return Applied(before=old, after=new, modes=deleted, folders=made)
+
+
+def _refuse_aliases(files: Mapping[str, Path]) -> None:
+    """Through a link, or on a disk that ignores case, one write would undo the other."""
+    names: dict[str, str] = {}
+    for path, file in files.items():
+        other = names.setdefault(str(file).casefold(), path)
+        if other != path:
+            raise CosavingError(f"{other} and {path} may be the same file, so nothing was written. Change one of them.")
+
+
+def _merge_all(
+    workspace: Workspace, files: Mapping[str, Path], before: Changes, after: Changes
+) -> dict[str, str | None]:
+    """The texts to write, without those that are there already."""
+    merged, conflicts = {}, []
+    for path, file in files.items():
+        base, ours, current = before.get(path), after[path], workspace.read(path)
+        if current == ours:
+            continue
+        if _is_blocked(file) or (ours is None and (workspace.root / path).is_symlink()):
+            conflicts.append(path)
+        elif current == base:
+            merged[path] = ours
+        elif base is None or ours is None or current is None or (text := _merge(base, ours, current)) is None:
+            conflicts.append(path)
+        elif text != current:
+            merged[path] = text
+    if conflicts:
+        raise Conflict(sorted(conflicts))
+    return merged
+
+
+def _is_blocked(file: Path) -> bool:
+    """A folder has taken the file's place, or a file that of its folder."""
+    nearest = next(place for place in (file, *file.parents) if place.exists())
+    return not (file.is_file() if nearest == file else nearest.is_dir())
+
+
+def _merge(base: str, ours: str, theirs: str) -> str | None:
+    from merge3 import Merge3
+
+    groups = list(Merge3(*map(split_lines, (base, ours, theirs)), sequence_matcher=LineMatcher).merge_groups())
+    if any(group[0] == "conflict" for group in groups):
+        return None
+    return "".join(line for group in groups for line in group[1])
+
+
+def _renames(old: Changes, new: Changes) -> dict[str, str]:
+    """For each new file that is mostly a deleted one, that file's path."""
+    gone = {path: text for path, text in old.items() if text is not None and new[path] is None}
+    same = {text: path for path, text in gone.items()}
+    lines = {path: set(split_lines(text)) for path, text in gone.items()}
+    renames = {}
+    for path, text in new.items():
+        if text is None or old[path] is not None or not gone:
+            continue
+        kept = set(split_lines(text))
+        origin = same.get(text) or max(gone, key=lambda candidate: len(kept & lines[candidate]))
+        if 2 * len(kept & lines[origin]) >= len(lines[origin]):
+            renames[path] = origin
+    return renames
