@@ -1,0 +1,144 @@
+"""All the free checks of a state of the code, from the cheapest to the dearest."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Self
+
+from cosaving.checks.commands import CommandSuites, check_own_command, find_suites
+from cosaving.checks.examples import check_examples
+from cosaving.checks.launch import can_launch, check_launch
+from cosaving.checks.losses import find_losses
+from cosaving.checks.runner import Runner
+from cosaving.checks.sandbox import sandbox_name
+from cosaving.checks.static import new_static_findings
+from cosaving.checks.suites import PythonSuite, run_written_tests
+from cosaving.checks.tidy import tidy
+from cosaving.checks.trial import Checked, Trial, skipped
+from cosaving.data import Changes
+from cosaving.findings import Finding, Report
+from cosaving.workspace.snapshot import Workspace
+from cosaving.workspace.symbols import language
+
+_WEIGHTS = {
+    "syntax": 2,
+    "names": 1,
+    "imports": 1,
+    "placeholders": 1,
+    "losses": 1,
+    "launch": 2,
+    "examples": 6,
+    "tests": 6,
+}
+_READ_ONLY = ("names", "imports", "placeholders", "losses")
+_OTHER_CODE = (".c", ".cc", ".cpp", ".h", ".cs", ".rb", ".php", ".swift", ".kt", ".sh", ".lua", ".dart", ".vue")
+
+
+class Checker:
+    """One for a run. `unsandboxed` says that the user agreed to run code where there is no sandbox."""
+
+    def __init__(
+        self, workspace: Workspace, requirement: str, *, test_command: str | None = None, unsandboxed: bool = False
+    ) -> None:
+        self._workspace, self._requirement = workspace, requirement
+        self._test_command, self._unsandboxed = test_command, unsandboxed
+        self._runner: Runner | None = None
+        self._python_suite, self._command_suites = PythonSuite(), CommandSuites()
+        self._turn = asyncio.Lock()
+
+    async def __aenter__(self) -> Self:
+        if (confined := sandbox_name() is not None) or self._unsandboxed:
+            words = (self._test_command or "").split()
+            self._runner = Runner(self._workspace, confined=confined, programs=[w for w in words if "/" not in w])
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._runner:
+            await self._runner.close()
+
+    async def check(self, changes: Changes) -> Report:
+        found = await new_static_findings(self._workspace, changes, self._requirement)
+        if errors := [finding for finding in found if finding.check == "syntax"]:
+            return Report(
+                verdict="failed", score=0, outcomes=(Checked("syntax", errors).outcome,), findings=tuple(errors)
+            )
+        found += await asyncio.to_thread(find_losses, self._workspace, changes, self._requirement)
+        languages = {language(path) for path in changes} - {None}
+        done = [Checked("syntax")] if languages else []
+        for check in _READ_ONLY:
+            own = [finding for finding in found if finding.check == check]
+            if own or (languages & {"python", "javascript"} if check in ("names", "imports") else languages):
+                done.append(Checked(check, own, share=1 / (1 + len(own))))
+        if self._runner:
+            async with self._turn:
+                done += [each async for each in self._run(Trial(self._runner, self._requirement, changes))]
+        else:
+            done.append(skipped("launch", "there is no sandbox on this machine, so the code was not run"))
+        return self._report(done)
+
+    async def tidy(self, changes: Changes) -> Changes:
+        """With the new files formatted."""
+        return await tidy(self._workspace, changes)
+
+    async def run_tests(self, changes: Changes, path: str) -> dict[str, Finding | None]:
+        """The failure of each test in one file, or None where it passes. Empty where code may not be run.
+
+        A file that cannot be loaded stands under its path.
+        """
+        if not self._runner:
+            return {}
+        async with self._turn:
+            return await run_written_tests(Trial(self._runner, self._requirement, changes), path)
+
+    async def _run(self, trial: Trial) -> AsyncIterator[Checked]:
+        """Stops at the first check that fails."""
+        ran = False
+        for step in (check_launch, check_examples):
+            if checked := await step(trial):
+                yield checked
+                if checked.findings:
+                    return
+                ran = True
+        if self._test_command:
+            yield await check_own_command(trial, self._test_command)
+            return
+        covered = {path for path, text in trial.written.items() if can_launch(path, text)}
+        touches_python = any(language(path) in ("python", None) for path in trial.changes)
+        if touches_python and (checked := await self._python_suite.check(trial)):
+            yield checked
+            if checked.findings:
+                return
+            ran = True
+        for (folder, command), paths in find_suites(trial).items():
+            yield (checked := await self._command_suites.check(trial, folder, command))
+            if checked.findings:
+                return
+            ran, covered = True, covered | paths
+        code = [path for path in trial.written if language(path) or path.endswith(_OTHER_CODE)]
+        if unrun := [path for path in code if path not in covered and not path.endswith(".pyi")]:
+            yield skipped("tests", f"nothing here runs {unrun[0]}: give a command with --test")
+        elif not ran:
+            yield skipped("tests", "there is no program to launch and no test to run")
+
+    def _report(self, done: list[Checked]) -> Report:
+        findings = [finding for each in done for finding in each.findings]
+        # A fault that was found by reading need not be told again as the crash that it causes.
+        read = {(each.path, each.line) for each in findings if each.check in _READ_ONLY}
+        findings = [
+            each for each in findings if each.check in _READ_ONLY or (each.path, each.line) not in read or not each.line
+        ]
+        shares, reached = dict.fromkeys(_WEIGHTS, 1.0), 1.0
+        for check in _WEIGHTS:
+            own = [
+                each.share if each.findings else 0.9 if each.skipped else 1.0 for each in done if each.check == check
+            ]
+            shares[check] = min(own, default=reached)
+            if check not in _READ_ONLY and any(each.findings for each in done if each.check == check):
+                reached = 0.0
+        vouched = self._test_command and any(each.check == "tests" and not each.skipped for each in done)
+        unsure = any(each.skipped for each in done) and not vouched
+        return Report(
+            verdict="failed" if findings else "unverified" if unsure else "passed",
+            score=sum(_WEIGHTS[check] * share for check, share in shares.items()) / sum(_WEIGHTS.values()),
+            outcomes=tuple(each.outcome for each in done),
+            findings=tuple(findings),
+        )

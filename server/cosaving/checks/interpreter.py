@@ -1,0 +1,87 @@
+"""Finds the Python that a project runs on. Nothing from the workspace is run to find out."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
+
+
+def project_python(root: Path) -> Path:
+    """The project's own environment, else the active one, else the Python on the PATH, else ours."""
+    own = [root / name for name in _ENVIRONMENT_FOLDERS] + sorted(file.parent for file in root.glob("*/pyvenv.cfg"))
+    active = [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
+    for folder in filter(is_environment, own + active):
+        for program in ("bin/python", "Scripts/python.exe", "python.exe"):
+            if (folder / program).is_file():
+                return folder / program
+    found = installed("python" if sys.platform == "win32" else "python3", root)
+    ours = Path(getattr(sys, "_base_executable", sys.executable))
+    return (found and _behind_shim(found, _pinned_version(root))) or ours
+
+
+def is_environment(folder: Path) -> bool:
+    return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")  # noqa: PTH112, PTH113  (these never raise)
+
+
+def installed(program: str, root: Path) -> Path | None:
+    """A program on the PATH that is the user's and not the workspace's."""
+    folders = [folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute()]
+    found = (shutil.which(str(folder / program)) for folder in folders)
+    at_home = Path.home().is_relative_to(root)
+    return next((Path(file) for file in found if file and (at_home or not Path(file).is_relative_to(root))), None)
+
+
+def prefixes(python: Path) -> list[Path]:
+    """The environment that an interpreter belongs to, and the installation behind it."""
+    folders = [python.parent, python.resolve().parent]
+    with suppress(OSError):
+        settings = (python.parent.parent / "pyvenv.cfg").read_text(errors="replace")
+        folders += map(Path, re.findall(r"^home *= *(.+?)\s*$", settings, re.MULTILINE))
+    candidates = (folder.parent if folder.name in ("bin", "Scripts") else folder for folder in folders)
+    # A project can write anything into these files, so each folder has to look like what it claims to be.
+    return [p for p in dict.fromkeys(candidates) if is_environment(p) or any(p.glob("lib*/python3*/os.py"))]
+
+
+def import_roots(python: Path, root: Path) -> list[str]:
+    """The workspace's folders that imports start from, among them those of editable installs."""
+    found = ["src"] if (root / "src").is_dir() and not (root / "src/__init__.py").exists() else []
+    inside = re.compile(re.escape(str(root)) + r"[/\\]([^'\"\r\n]+)")
+    for prefix in prefixes(python)[:1]:
+        for packages in (*prefix.glob("lib/python*/site-packages"), prefix / "Lib/site-packages"):
+            for file in (*packages.glob("*.pth"), *packages.glob("*.egg-link"), *packages.glob("__editable__*.py")):
+                with suppress(OSError):
+                    folders = map(Path, inside.findall(file.read_text(errors="replace")))
+                    # A finder maps each package to its folder, while the other files list the folders above.
+                    found += [(folder.parent if file.suffix == ".py" else folder).as_posix() for folder in folders]
+    return list(dict.fromkeys([*found, "."]))
+
+
+def _pinned_version(root: Path) -> str:
+    with suppress(OSError):
+        if version := re.fullmatch(r"\w[\w.-]*", (root / ".python-version").read_text(errors="replace").strip()):
+            return version[0]
+    return ""
+
+
+@cache
+def _behind_shim(program: Path, version: str) -> Path | None:
+    """pyenv, asdf and macOS put a stand-in on the PATH, which is slow and does not work in the sandbox."""
+    if prefixes(program) and program.parent != Path("/usr/bin" if sys.platform == "darwin" else ""):
+        return program
+    with suppress(OSError, subprocess.SubprocessError):
+        answer = subprocess.check_output(
+            [program, "-I", "-S", "-c", "import sys; print(sys.executable)"],
+            cwd=program.anchor,
+            env={**os.environ, "PYENV_VERSION": version} if version else None,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=5,
+        )
+        return Path(os.fsdecode(answer.strip()))
+    return _behind_shim(program, "") if version else None

@@ -1,0 +1,89 @@
+"""Starts one program, watches its memory, and ends all that it started when it ends or our stdin closes.
+
+Stdin closes however the parent dies, so even SIGKILL leaves nothing behind.
+"""
+
+import _thread
+import marshal
+import os
+import sys
+import time
+
+NOTICE = "\0warden: "
+"""Starts a line on stderr that says why the warden ended the program or could not start it."""
+TOO_BIG = "used too much memory or too many processes"
+_MARK = "COSAVING_WARDEN"
+_MOST_PROCESSES = 512
+_ending = _thread.allocate_lock()
+
+
+class Job:
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+    confined: bool
+    readable: list[str]
+    writable: list[str]
+    memory: int
+
+
+def main() -> None:
+    job = Job()
+    vars(job).update(marshal.load(sys.stdin.buffer))
+    job.environment[_MARK] = str(os.getpid())
+    try:
+        if sys.platform == "win32":
+            import subprocess
+
+            wait = subprocess.Popen(job.command, cwd=job.folder, env=job.environment, stdin=subprocess.DEVNULL).wait
+        else:
+            from cosaving.checks.warden.confine import start
+
+            wait = start(job)
+    except OSError as error:
+        notify(str(error))
+        os._exit(127)
+    _thread.start_new_thread(_watch_parent, ())
+    _thread.start_new_thread(_watch_memory, (job.memory,))
+    _end(wait())
+
+
+def notify(message: str) -> None:
+    os.write(2, f"\n{NOTICE}{message}\n".encode(errors="replace"))
+
+
+def _watch_parent() -> None:
+    os.read(0, 1)
+    _end(1)
+
+
+def _watch_memory(limit: int) -> None:
+    while True:
+        time.sleep(0.1)
+        from cosaving.checks.warden.family import descendants, memory_of
+
+        family = descendants()
+        if len(family) > _MOST_PROCESSES or memory_of(family) > limit:
+            _end(1, TOO_BIG)
+
+
+def _end(status: int, reason: str = "") -> None:
+    _ending.acquire()
+    try:
+        if _may_have_descendants():
+            from cosaving.checks.warden.family import end_all
+
+            end_all(_MARK)
+        if reason:
+            notify(reason)
+    finally:
+        os._exit(status)
+
+
+def _may_have_descendants() -> bool:
+    if sys.platform == "linux":  # Orphans become our children there, so having no child means that none is left.
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+    return True
