@@ -49,14 +49,14 @@ def find_losses(workspace: Workspace, changes: Changes, requirement: str) -> lis
     new_tests = {
         name: body for new, old in gained for name, body in new.tests.items() if not old or name not in old.tests
     }
-    wishes = " ".join(re.split(r"\b(?:don'?t|do not|never|without)\b[^.;]*", requirement, flags=re.IGNORECASE))
+    is_about_tests = any(map(_ABOUT_TESTS.search, intent.wishes))
     findings: list[Finding] = []
     for path, old in sorted(before.items()):
-        if intent.drops(posixpath.basename(path)) or (changes[path] is None and intent.drops(_stem(path))):
+        if intent.drops_file(path) or (changes[path] is None and intent.may_drop(_stem(path))):
             continue
         if not intent.sweeping:
             findings += _dropped(old, after[path], arrived, intent)
-        if not _ABOUT_TESTS.search(wishes):
+        if not is_about_tests:
             findings += _weakened(old, after[path], new_tests, intent)
     return findings
 
@@ -122,7 +122,8 @@ def _dropped(old: _File, new: _File, arrived: set[str], intent: Intent) -> Itera
     gone = [
         symbol for symbol in old.definitions if symbol.name not in new.syntax.named and symbol.name not in old.tests
     ]
-    asked = [symbol for symbol in gone if any(map(intent.drops, symbol.name.split(".")))]
+    named = {symbol.name for symbol in gone if intent.may_drop(symbol.name)}
+    asked = [symbol for symbol in gone if symbol.name in named or symbol.name.partition(".")[0] in named]
     # What only the removed code used may go with it, and so may a private name that nothing uses any more.
     freed = {word for symbol in asked for word in re.findall(r"\w+", "\n".join(old.code(symbol.start, symbol.end)))}
     uses_before, uses_after = (Counter(re.findall(r"\w+", file.text)) for file in (old, new))
@@ -164,7 +165,7 @@ def _weakened(old: _File, new: _File, new_tests: dict[str, list[str]], intent: I
         called = re.findall(
             r"\b(\w+)\(", re.sub(r"\w{100,}", "", "\n".join(line for line in body if line not in (now or ())))
         )
-        if any(map(intent.drops, [short, re.sub(r"^[Tt]est_?", "", short), *called])):
+        if intent.may_drop(short) or any(map(intent.drops, called)):
             continue
         if now is None:
             faults["test-deleted"].append(name)

@@ -11,10 +11,11 @@ from cosaving.edits.placement import Layout
 from cosaving.edits.refusal import UnusableReply
 from cosaving.edits.sight import key
 from cosaving.edits.snippets import CONTAINERS, Piece
-from cosaving.edits.syntax import Syntax, indent_of, top
+from cosaving.edits.syntax import Syntax, indent_of
 from cosaving.workspace.symbols import Symbol
 
 _ROLE = re.compile(r"@\w+\.(setter|deleter|register\b.*)|@(?:\w+\.)?(overload)|^\s*(?:static )?([gs]et) [\w#$]", re.M)
+_EXPORT = re.compile(r"\s*export (default )?")
 _DEEPEST = 20
 
 
@@ -35,7 +36,7 @@ def remove(document: Document, target: str) -> None:
         raise UnusableReply(f"{document.path} has {len(named)} symbols named {target}; give the full name of one.")
     splices: list[Splice] = []
     for symbol in named:
-        start, end = top(symbol), symbol.end
+        start, end = document.syntax.top(symbol), symbol.end
         while start > (splices[-1].end if splices else 0) and not document.lines[start - 1].text.strip():
             start -= 1
         while start == 0 and end < len(document.lines) and not document.lines[end].text.strip() and len(named) == 1:
@@ -49,7 +50,7 @@ def _stands_alone(piece: Piece) -> bool:
     """Not a statement out of some function's body."""
     if not piece.symbol:
         return False
-    return piece.symbol.kind != "variable" or (piece.name.isupper() and not piece.is_member) or piece.name[0] == "_"
+    return not piece.is_variable or (piece.name.isupper() and not piece.is_member) or piece.name[0] == "_"
 
 
 def _scope(layout: Layout, piece: Piece, target: str, named: list[Symbol]) -> Symbol | None:
@@ -59,7 +60,7 @@ def _scope(layout: Layout, piece: Piece, target: str, named: list[Symbol]) -> Sy
         return None
     if target.rpartition(".")[2] == name and named:
         if piece.is_member and "." not in target:
-            named = [symbol for symbol in syntax.symbols if symbol.depth and symbol.short_name == name] or named
+            named = [symbol for symbol in syntax.by_short_name[name] if symbol.depth] or named
         if len({symbol.name for symbol in named}) > 1:
             raise UnusableReply(f"{syntax.path} has several symbols named {name}; give its class after `@@`.")
         return layout.parent(named[0])
@@ -143,22 +144,30 @@ class _Plan:
         self.splices.append(document.rewrite(start, old.end, lines))
 
     def _with_lead(self, piece: Piece, old: Symbol, lines: list[str]) -> tuple[int, list[str]]:
-        """The comment and decorators above a definition stay, unless the new one brings its own."""
+        """A comment, decorators and `export` stay, unless the new definition has its own or changes nothing else."""
         known = list(self.layout.syntax.lines[old.start : old.end])
         decorators = known[: _decorators(known)]
         comment = piece.start - piece.rows.start
         words = re.findall(r"\w+", " ".join(line.partition("(")[0] for line in decorators))
         is_meant = lines[comment:] == known[len(decorators) :] or any(map(self.intent.drops, words))
+        first = comment + _decorators(piece.code)
+        export = _EXPORT.match(known[len(decorators)])
+        if (
+            export
+            and not _EXPORT.match(lines[first])
+            and [export[0] + lines[first].lstrip(), *lines[first + 1 :]] != known
+        ):
+            lines[first] = export[0] + lines[first].lstrip()
         if not _decorators(piece.code) and not is_meant:
             lines = [*lines[:comment], *decorators, *lines[comment:]]
-        return top(old) if comment else old.start, lines
+        return self.layout.syntax.top(old) if comment else old.start, lines
 
     def _is_partial(self, piece: Piece, old: Symbol) -> bool:
         sent = {member.name for member in piece.members()}
         return (
             any(is_gap(line) or is_excuse(line) or is_stub(line) for line in piece.code)
             or not self.document.unseen.isdisjoint(self.document.lines[old.start : old.end])
-            or any(name not in sent and not self.intent.drops(name) for name in self.layout.names(old))
+            or any(name not in sent and not self.intent.drops(f"{old.name}.{name}") for name in self.layout.names(old))
         )
 
     def _merge(self, piece: Piece, old: Symbol, lines: list[str]) -> None:

@@ -93,12 +93,15 @@ class Document:
         """Replaces lines, but keeps those that come back the same, and those for which a `...` clearly stands."""
         old = self.lines[start:end]
         before, after = [line.shown.rstrip() for line in old], [readable(line).rstrip() for line in new]
-        if before == after:  # Trailing white space counts only where it is all that changes.
+        # Trailing white space and the number of blank lines in a row count only where nothing else changes.
+        is_layout = list(filter(None, before)) == list(filter(None, after))
+        if is_layout and any(line.shown != text for line, text in zip(old, before, strict=True)):
             before, after = [line.shown for line in old], [readable(line) for line in new]
-        written = Syntax(self.path, new)
+        written, padded = Syntax(self.path, new), ["", *before, ""]
         lines: list[Line | str] = []
         for tag, i1, i2, j1, j2 in LineMatcher(None, before, after).get_opcodes():
-            if tag == "equal":
+            is_spacing = tag == "delete" and not any(before[i1:i2]) and not (padded[i1] and padded[i2 + 1])
+            if tag == "equal" or (is_spacing and not is_layout):
                 lines += old[i1:i2]
                 continue
             dropped = [line for line in old[i1:i2] if line.text.strip()]

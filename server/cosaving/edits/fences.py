@@ -1,7 +1,7 @@
 """Splits a reply into prose and blocks of code."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from cosaving.edits.names import LONGEST_LABEL, kind_of_file, kind_of_language, path_alone, paths_in
@@ -49,7 +49,11 @@ def find_blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
             block = Block(lines[row:end], prose, "", range(row, end or len(lines)), closed=end is not None)
         elif starts_diff(lines, row) or line.startswith("@@"):
             end = _end_of_bare_patch(lines, row)
-            block = Block(lines[row:end], prose, "", range(row, end), closed=any(lines[end : end + 1]))
+            if end in fences.at and not any(lines[row + 1 : end]):  # The `@@` line stands above the fence.
+                block = fences.block(end, fences.at[end], prose)
+                block = replace(block, lines=[line, *block.lines])
+            else:
+                block = Block(lines[row:end], prose, "", range(row, end), closed=any(lines[end : end + 1]))
         else:
             prose.append(line)
             row += 1
@@ -100,6 +104,10 @@ class _Fences:
         lines = [line.removeprefix(indent) for line in self.lines[start + 1 : end]]
         if not closed and lines and lines[-1].rstrip().endswith("```") and end - 1 not in self.at:
             lines[-1], closed, end = lines[-1].rstrip().removesuffix("```"), True, end - 1
+        while not closed and lines and not lines[-1].strip():
+            lines.pop()
+        if "@@" in info:
+            info, lines = "", [info[info.index("@@") :], *lines]
         return Block(lines, prose, info, range(start, end + closed), closed)
 
     def _end(self, start: int, opener: re.Match[str], kind: str) -> tuple[int, bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cosaving.edits.fences import COMMAND, DIVIDER, REPLACE, SEARCH, starts_diff
-from cosaving.edits.names import LONGEST_LABEL, kind_of_file, path_alone
+from cosaving.edits.names import LONGEST_LABEL, PROGRAMS, kind_of_file, path_alone
 from cosaving.edits.refusal import UnusableReply
 from cosaving.workspace.diff import LineMatcher
 
@@ -71,21 +71,25 @@ def read_command(line: str) -> Command | None:
     return Command(found[1], tuple(word for word in words if word not in ("", "to", "and", "->", "=>", "→")))
 
 
-def read_patches(lines: list[str], *, is_diff: bool) -> list[Patch | Command] | None:
-    """None if the block is no patch. One that starts as ordinary text is a file, whatever markers it holds."""
-    filled = [row for row, line in enumerate(lines) if line.strip() and not read_command(line)][:2]
-    for row in filled:
-        if SEARCH.fullmatch(lines[row]):
+def read_patches(lines: list[str], kind: str) -> list[Patch | Command] | None:
+    """None if the block is no patch. Markers are plain text in a document, and in what may be a string."""
+    for row, line in enumerate(lines):
+        if SEARCH.fullmatch(line):
             return list(_search_blocks(lines))
-        if _is_header(lines[row]) or starts_diff(lines, row):
+        if _is_header(line) or starts_diff(lines, row):
             return _diffs(lines)
-        if not path_alone(lines[row]):
-            break
-    return _diffs(["@@", *lines]) if is_diff else None
+        is_lead = not line.strip() or read_command(line) or (row < 4 and kind_of_file(path_alone(line) or ""))
+        is_code = kind in PROGRAMS and not re.search(r"\"\"\"|'''|`|r#|/\*|<<", line)
+        if not is_lead and not is_code and kind != "diff":
+            return None
+    if kind != "diff":
+        return None
+    named = bool(lines and lines[0][:1] not in "+- " and kind_of_file(path_alone(lines[0]) or ""))
+    return _diffs([*lines[:named], "@@", *lines[named:]])
 
 
 def _is_header(line: str) -> bool:
-    return line.startswith("@@") and not line.startswith("@@@") and len(line) <= LONGEST_LABEL
+    return re.match(r"@@(?!@|\w+ *=)", line) is not None and len(line) <= LONGEST_LABEL
 
 
 def _search_blocks(lines: list[str]) -> list[Patch]:
@@ -149,7 +153,6 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
             patch, hunk = begin(new), None
             if new == "/dev/null":
                 begin(None, Command("DELETE", (old,)))
-                parts.remove(patch)  # Its hunks only spell out the file that goes.
         elif hunk is None and line.startswith("rename from ") and following.startswith("rename to "):
             patch = begin(following[10:], Command("RENAME", (line[12:], lines[next(rows)][10:])))
         elif _is_header(line):
@@ -158,7 +161,12 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
             patch.hunks.append(hunk)
         elif line[:1].isupper() and (command := read_command(line)) and kind_of_file("".join(command.words[:1])):
             patch, hunk = begin(patch.path, command), None
-        elif _is_header(following) and line[:1] not in " +-" and (path := path_alone(line)) and _is_file(path, hunk):
+        elif (
+            (_is_header(following) or following.startswith(("--- ", "diff --git ")))
+            and line[:1] not in " +-"
+            and (path := path_alone(line))
+            and _is_file(path, hunk)
+        ):
             patch, hunk = begin(path), None
         elif not _GIT_HEADER.match(line) and (hunk or line.strip()):
             if hunk is None:
@@ -169,7 +177,7 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
             for each in part.hunks:
                 each.lines = trimmed(each.lines)
             part.hunks = _without_empty(part.hunks)
-    return [part for part in parts if isinstance(part, Command) or part.hunks]
+    return [part for part in parts if isinstance(part, Command) or (part.hunks and part.path != "/dev/null")]
 
 
 def _is_file(path: str, hunk: Hunk | None) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from cosaving.edits.document import Document, Splice
 from cosaving.edits.snippets import Piece, statements
-from cosaving.edits.syntax import top
 
 _WIDEST = 100
 
@@ -102,7 +101,7 @@ def _rank(line: str) -> tuple[int, bool, str]:
 def _first_imports(document: Document, everything: list[Piece], lines: list[str]) -> list[Splice]:
     """They go below a licence, a docstring, a package line or "use strict"."""
     code = next((p for p in everything if not re.match(r"""package |#!|r?["']""", p.code[0])), None)
-    row = len(document.lines) if code is None else top(code.symbol) if code.symbol else code.start
+    row = len(document.lines) if code is None else document.syntax.top(code.symbol) if code.symbol else code.start
     row += row == 0 and bool(document.lines) and document.lines[0].text.startswith("#!")
     is_function = code and code.symbol and code.symbol.kind != "variable" and document.syntax.language == "python"
     above = [""] * (row > 0 and bool(document.lines[row - 1].text.strip()))

@@ -102,7 +102,7 @@ class Labels:
         first = next((line for line in lines if line.strip()), "")
         inside = path_alone(first)
         if inside and kind_of_file(inside) and (inside == path or (not path and _fits(inside, kind))):
-            is_kept = inside != first.strip() and (kind_of_file(inside) == "md" or key(first) in self._seen_comments)
+            is_kept = inside != first.strip() and (kind_of_file(inside) == "md" or self._starts_with(inside, first))
             lines, path = lines if is_kept else trimmed(lines[lines.index(first) + 1 :]), inside
             first = next(iter(lines), "")
         is_session = bool(_SESSION.match(first[:LONGEST_LABEL])) and "=" not in first
@@ -116,20 +116,20 @@ class Labels:
             return None
         return Text(lines, kind, self.mentioned(block, kind))
 
-    @cached_property
-    def _seen_comments(self) -> set[str]:
+    def _starts_with(self, path: str, line: str) -> bool:
         """A file that really starts with a comment giving its name keeps it."""
-        return {
-            key((self.workspace.read(path, self.base) or "")[:LONGEST_LABEL].partition("\n")[0])
-            for path in self.shown[:_MOST_CANDIDATES]
-        }
+        text = self.workspace.read(path, self.base) if path in self.existing else None
+        return bool(text) and key((text or "")[:LONGEST_LABEL].partition("\n")[0]) == key(line)
 
     def settle(self, texts: list[Text], taken: set[str]) -> list[Text]:
         """Of blocks without a label, those that are files, one for each. `taken` are the files that have a label."""
         has_program = any(text.kind in PROGRAMS for text in texts) or bool(taken)
+        # An example makes up the name of the module that it imports, but a program means it.
+        has_importer = bool(taken) or any(text.path or (text.defines and "from" in text.words) for text in texts)
         rivals: dict[str, list[Text]] = {}
         for text in texts:
-            path = text.path or self._imported_as(text) or self._infer(text, taken, has_program, len(texts))
+            path = text.path or (has_importer and self._imported_as(text))
+            path = path or self._infer(text, taken, has_program, len(texts))
             if path and path not in taken and not _uses(text, path):
                 rivals.setdefault(path, []).append(replace(text, path=path))
         return [text for path, group in rivals.items() for text in self._best(group, path)]
@@ -220,15 +220,18 @@ class Labels:
                 parts.append(text)
         if path in self.existing:
             return [text for text in group if text is best or any(text is part for part in parts)]
-        parts = [part for part in reversed(parts) if part.defines or not set(part.lines) <= set(best.lines)]
+        present = set(best.lines)
+        parts = [part for part in reversed(parts) if part.defines or not present.issuperset(part.lines)]
         return [replace(best, lines=[line for part in parts for line in (*part.lines, "")] + best.lines)]
 
     def of_patch(self, patch: Patch) -> str:
         """The only file that a patch without a path can be for."""
         candidates = self.shown if len(self.existing) > 1 else list(self.existing)
         targets = {hunk.target for hunk in patch.hunks if hunk.target}
-        targets |= {target.partition(".")[0] for target in targets}
+        targets |= {part for target in targets for part in target.split(".")}
         old = {key(step.text) for hunk in patch.hunks for step in hunk.steps if step.sign == "-"} - {""}
+        context = {key(step.text) for hunk in patch.hunks for step in hunk.steps if step.sign == " "}
+        old = old or (set() if targets else context - {"", "..."})
         if len(candidates) > 1:
             candidates = [
                 path

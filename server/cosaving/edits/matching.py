@@ -9,7 +9,7 @@ from cosaving.edits.elision import is_excuse, is_gap
 from cosaving.edits.hunks import Hunk, Step
 from cosaving.edits.refusal import UnusableReply, quoted
 from cosaving.edits.sight import Line, key, readable
-from cosaving.edits.syntax import Syntax, indent_of, reindented, top
+from cosaving.edits.syntax import Syntax, indent_of, reindented
 
 Rows = list[int]
 """For each old line of a stretch that is not blank, where it is in the file."""
@@ -49,7 +49,7 @@ class _View:
 def match(document: Document, hunk: Hunk, steps: list[Step]) -> list[Splice]:
     everywhere = range(len(document.lines))
     named = document.syntax.find(hunk.target) if hunk.target else []
-    within = sorted({row for symbol in named for row in range(top(symbol), symbol.end)})
+    within = sorted({row for symbol in named for row in range(document.syntax.top(symbol), symbol.end)})
     for rows in [within, everywhere] if named else [everywhere]:
         for stretches in _readings(document, hunk, steps):
             if found := _locate(document, hunk, stretches, rows):
@@ -128,7 +128,7 @@ def _locate(document: Document, hunk: Hunk, stretches: list[list[Step]], rows: S
         return found[0] if found else None
     narrower = [_View(document, view.rows, lambda line: readable(line).rstrip())]
     if found[0][0] == found[1][0] and (owner := document.syntax.owners[found[0][0][0]]):
-        narrower.append(_View(document, [row for row in view.rows if top(owner) <= row < owner.end]))
+        narrower.append(_View(document, [row for row in view.rows if document.syntax.top(owner) <= row < owner.end]))
     for candidate in narrower:
         if len(fewer := candidate.find(stretches)) == 1:
             return fewer[0]
@@ -157,7 +157,7 @@ def _strays(syntax: Syntax, found: list[Rows], within: list[int]) -> bool:
 
 
 def _splice(document: Document, steps: list[Step], rows: Rows) -> Splice:
-    lines, places = document.lines, iter(rows)
+    lines, places, quoted_rows = document.lines, iter(rows), set(rows)
     steps = _indented(document, steps, rows)
     leading = steps[: next(n for n, step in enumerate(steps) if _old([step]))]
     start = rows[0]
@@ -169,10 +169,10 @@ def _splice(document: Document, steps: list[Step], rows: Rows) -> Splice:
         run = list(group)
         added = [step.text for step in run if step.sign == "+"]
         written = 0
-        if not _old(run) and added and row in document.syntax.note_rows and _is_docstring(document.syntax, row):
-            end = next(note.stop for note in document.syntax.notes if row in note)
-            if not any(row <= place < end for place in rows):
-                new, row = [*new, *lines[row:end]], end
+        docstring = _docstring_at(document.syntax, row) if added and new and not _old(run) else None
+        if docstring and quoted_rows.isdisjoint(docstring):  # New lines go below it, or it would no longer be one.
+            new += lines[row : docstring.stop]
+            row = docstring.stop
         for removed, step in enumerate(step for step in run if step.sign != "+"):
             if step.text.strip():
                 place = next(places)
@@ -192,9 +192,11 @@ def _splice(document: Document, steps: list[Step], rows: Rows) -> Splice:
     return Splice(start, row, new)
 
 
-def _is_docstring(syntax: Syntax, row: int) -> bool:
+def _docstring_at(syntax: Syntax, row: int) -> range | None:
+    if syntax.language != "python" or not "".join(syntax.lines[row : row + 1]).lstrip().startswith(('"', "'", 'r"')):
+        return None
     owner = syntax.owners[row]
-    return owner is not None and row == owner.doc.start >= owner.body
+    return owner.doc if owner and row == owner.doc.start >= owner.body else None
 
 
 def _refuse_gaps(document: Document, steps: list[Step]) -> None:

@@ -4,8 +4,10 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 from cosaving.edits.sight import Line, Sight, key
-from cosaving.edits.syntax import Syntax, indent_of, reindented, top
+from cosaving.edits.syntax import Syntax, indent_of, reindented
 from cosaving.workspace.symbols import Symbol
+
+_NONE = range(0)
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,13 @@ class Notes:
             self.visible += lines[done : span.start]
             done = span.stop
             owner = syntax.owners[span.start]
-            describes = owner is not None and span.stop == owner.doc.stop
+            describes = owner is not None and span.stop in (owner.start, owner.doc.stop)
             is_docstring = syntax.language == "python" and not note[0].text.lstrip().startswith("#")
             self._notes.append(Note(note, len(self.visible), owner.name if owner else "", describes, is_docstring))
             if done < len(lines):
                 lines[done].below_note = True
         self.visible += lines[done:]
+        self.documented = {note.owner for note in self._notes if note.is_docstring}
         self.texts = {key(line.shown) for note in self._notes for line in note.lines}
 
     def restored(self, lines: list[Line]) -> list[Line]:
@@ -72,34 +75,26 @@ class Notes:
     def _place(self, note: Note, after: Syntax, around: range, next_stays: bool) -> tuple[int, str, range] | None:
         """A row, an indentation, and the lines of a description that the model wrote, unaware of this one."""
         own = indent_of(note.lines[0].text)
+        # A comment stays with the line below it, and a docstring or the head of the file with what is above.
+        row = around.stop if next_stays and note.row and not note.is_docstring else around.start
         if not note.owner:
-            heads_file = note.is_docstring or note.row == 0 or not self.visible[note.row - 1].text.strip("#! \t")
-            first = after.notes[0] if note.is_docstring and after.notes else range(0)
-            rival = first if first.start == around.start and not after.text.startswith("#") else range(0)
-            return (
-                around.stop if next_stays and note.row and heads_file and not note.is_docstring else around.start,
-                own,
-                rival,
-            )
+            is_rival = note.is_docstring and "".join(after.lines[row : row + 1]).startswith(('"""', "'''"))
+            return row, own, next((span for span in after.notes if span.start == row), _NONE) if is_rival else _NONE
         owner = self._heir(note.owner, after, around)
         if owner is None:
             return None
         outer = indent_of(after.lines[owner.start])
-        inner = next((indent_of(line) for line in after.lines[owner.body : owner.end] if line.strip()), "")
-        if (
-            note.describes
-            and note.is_docstring
-            and (inner or after.lines[owner.body - 1].split("#")[0].rstrip()[-1:] == ":")
-        ):
-            return owner.body, inner or outer + after.unit, owner.doc if owner.doc.start >= owner.body else range(0)
+        has_block = owner.body < owner.end or after.lines[owner.end - 1].rstrip().endswith(":")
+        if note.describes and note.is_docstring and has_block:
+            inner = next((indent_of(line) for line in after.lines[owner.body : owner.end] if line.strip()), "")
+            return owner.body, inner or outer + after.unit, owner.doc if owner.doc.start >= owner.body else _NONE
         if note.describes:
-            is_rival = top(owner) < owner.start and after.lines[top(owner)].lstrip().startswith("/**")
-            return top(owner), outer, owner.doc if is_rival else range(0)
-        row = around.stop if next_stays and not note.is_docstring else around.start
+            row = after.top(owner)
+            return row, outer, owner.doc if after.lines[row].lstrip().startswith("/**") else _NONE
         if not owner.body <= row <= owner.end:
             row = max(owner.body, owner.doc.stop)
         following = after.lines[row] if row < owner.end else ""
-        return row, indent_of(following) if following.strip() and note.is_docstring else own, range(0)
+        return row, indent_of(following) if following.strip() and note.is_docstring else own, _NONE
 
     def _heir(self, name: str, after: Syntax, around: range) -> Symbol | None:
         """The symbol of that name, or else a new one that took its place."""

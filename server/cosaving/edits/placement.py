@@ -1,18 +1,26 @@
 """Where in a file a new definition goes."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from cosaving.edits.document import Document, Splice
-from cosaving.edits.elision import is_excuse, is_gap
+from cosaving.edits.elision import is_gap
 from cosaving.edits.refusal import UnusableReply, quoted
 from cosaving.edits.sight import key
 from cosaving.edits.snippets import CONTAINERS, Piece, statements
-from cosaving.edits.syntax import indent_of, top
+from cosaving.edits.syntax import indent_of
 from cosaving.workspace.symbols import Symbol
 
 _NAME = re.compile(r"""(?<![\w$."'])[A-Za-z_$][\w$]*""")
+_LAST = ("tests", "module.exports", "default")
 MAIN_GUARD = re.compile(r"if \(?(__name__ *==|require\.main *==)")
+
+
+class _Place(NamedTuple):
+    row: int
+    is_above: bool = False
+    """It goes above what stands in that row, rather than below what comes before."""
 
 
 class Layout:
@@ -28,11 +36,11 @@ class Layout:
             del around[symbol.depth :]
             parent = self._parents[symbol] = around[-1] if around else None
             self._children.setdefault(parent, []).append(symbol)
-            self._members.setdefault(parent, {}).setdefault(symbol.short_name if parent else symbol.name, []).append(
-                symbol
-            )
+            name = symbol.short_name if parent else symbol.name
+            self._members.setdefault(parent, {}).setdefault(name, []).append(symbol)
             around.append(symbol)
-        self._new: dict[Symbol | None, tuple[int, bool]] = {}
+        self._latest: dict[Symbol | None, _Place] = {}
+        self._home = cache(self._find_home)
 
     def parent(self, symbol: Symbol) -> Symbol | None:
         return self._parents[symbol]
@@ -55,12 +63,9 @@ class Layout:
         )
 
     def inner_indent(self, scope: Symbol | None) -> str:
-        if children := self._children.get(scope):
-            return (
-                min((indent_of(self.syntax.lines[child.start]) for child in (children[0], children[-1])), key=len)
-                if scope or self.syntax.language != "python"
-                else ""
-            )
+        children = self._children.get(scope)
+        if children and (scope or self.syntax.language != "python"):
+            return min((indent_of(self.syntax.lines[child.start]) for child in (children[0], children[-1])), key=len)
         return indent_of(self.syntax.lines[scope.start]) + self.syntax.unit if scope else ""
 
     def insertion(
@@ -69,90 +74,73 @@ class Layout:
         """`after` and `before` are known symbols that it was sent with. None if the piece is there already."""
         syntax = self.syntax
         lines = piece.at(self.inner_indent(scope), syntax.unit)
-        if excuse := next(
-            (line for line in lines if is_excuse(line) or (is_gap(line) and syntax.language != "python")), None
-        ):
-            raise self.document.elided(excuse)
-        if not piece.symbol and key(piece.code[0]) in self._keys:
+        if syntax.language != "python" and (gap := next(filter(is_gap, lines), None)):
+            raise self.document.elided(gap)
+        if not piece.symbol and (key(piece.code[0]) in self._keys or (self._guard and MAIN_GUARD.match(lines[0]))):
             return self._known_statement(piece, lines)
-        if scope and scope.body >= scope.end and syntax.lines[scope.end - 1].rstrip()[-1:] != ":":
+        if scope and scope.body >= scope.end and not syntax.lines[scope.end - 1].rstrip().endswith(":"):
             raise UnusableReply(f"{scope.name} is on one line in {syntax.path}; send it whole, with its new members.")
-        is_small = not piece.symbol or piece.symbol.kind == "variable"
-        row, is_above = self._row(piece, scope, after, before, is_small)
-        self._new[scope] = row, is_above
-        spacing = [""] * (1 if scope or syntax.language != "python" else self._spacing)
-        if scope and scope.kind == "variable":  # An object literal.
-            lines[-1] = lines[-1].rstrip().removesuffix(",") + ","
-            return Splice(scope.body, scope.body, lines)
-        if is_above:
-            return Splice(row, row, [*lines, *spacing])
-        neighbour = syntax.owners[row - 1] if row else None
-        joins = row == 0 or (scope and row == scope.body) or (is_small and neighbour and neighbour.kind == "variable")
-        joins = joins and not MAIN_GUARD.match(lines[0])
-        below = spacing * (
-            not is_small and row < (scope.end - 1 if scope else len(syntax.lines)) and bool(syntax.lines[row].strip())
-        )
-        return Splice(
-            row, row, [*([] if joins else spacing[: 1 if is_small and piece.symbol else None]), *lines, *below]
-        )
+        if scope and scope.kind == "variable":  # The head of an object literal needs no comma added above it.
+            return Splice(scope.body, scope.body, [*lines[:-1], lines[-1].rstrip().removesuffix(",") + ","])
+        place = self._latest[scope] = self._place(piece, scope, after, before)
+        return Splice(place.row, place.row, self._spaced(piece, lines, scope, place))
 
-    def _row(
-        self, piece: Piece, scope: Symbol | None, after: Symbol | None, before: Symbol | None, is_small: bool
-    ) -> tuple[int, bool]:
-        """The row, and whether the piece goes above what stands there rather than below what comes before."""
-        syntax = self.syntax
-        if (
-            not piece.symbol
-            and not scope
-            and (MAIN_GUARD.match(piece.code[0]) or not (after or before or scope in self._new))
-        ):
-            guard = next((p for p in self._statements if MAIN_GUARD.match(p.code[0])), None)
-            return (guard.rows.start, True) if guard else (len(syntax.lines), False)
+    def _spaced(self, piece: Piece, lines: list[str], scope: Symbol | None, place: _Place) -> list[str]:
+        syntax, row = self.syntax, place.row
+        blank = [""] * (1 if scope or syntax.language != "python" else self._spacing)
+        if place.is_above:
+            return [*lines, *blank]
+        above = syntax.owners[row - 1] if row else None
+        is_first = row == (scope.body if scope else 0) and not (scope and scope.name in self.document.notes.documented)
+        if piece.is_variable and not (above and (above.kind != "variable" or self.parent(above) != scope)):
+            return lines if above or is_first else ["", *lines]
+        is_last = row >= (scope.end - 1 if scope else len(syntax.lines))
+        return [*([] if is_first else blank), *lines, *([] if is_last or not syntax.lines[row].strip() else blank)]
+
+    def _place(self, piece: Piece, scope: Symbol | None, after: Symbol | None, before: Symbol | None) -> _Place:
+        is_alone = not (after or before or scope in self._latest)
+        if not piece.symbol and not scope and (is_alone or MAIN_GUARD.match(piece.code[0])):
+            return _Place(self._guard.rows.start, is_above=True) if self._guard else _Place(len(self.syntax.lines))
         if after and self._is_plain(after):
-            place = after.end, False
-        elif before and self._is_plain(before) and not (is_small and before.kind != "variable" and piece.symbol):
-            place = top(before), True
+            place = _Place(after.end)
+        elif before and self._is_plain(before) and (before.kind == "variable" or not piece.is_variable):
+            place = _Place(self.syntax.top(before), is_above=True)
+        elif not piece.symbol and scope in self._latest:
+            place = self._latest[scope]
         else:
-            place = self._home(piece, scope, is_small)
-            place = max(place, self._new.get(scope, place)) if not piece.symbol else place
-        if scope or syntax.language not in ("python", "javascript", "typescript"):
-            return place
-        # What runs as the file loads must find the names it uses defined by then.
-        runs = piece.code if is_small or not piece.symbol else piece.source.lines[piece.start : piece.symbol.body]
-        needs = [self._defined[word] for word in _NAME.findall("\n".join(runs)) if word in self._defined]
-        if (user := self._first_use.get(piece.name)) is not None and user < place[0]:
-            place = user, True
-        if needs and max(needs) > place:
-            place = max(needs)
+            place = self._home(scope, not piece.symbol or piece.is_variable, piece.name.rpartition(".")[0])
+        loads_in_order = not scope and self.syntax.language in ("python", "javascript", "typescript")
+        return self._in_load_order(piece, place) if loads_in_order else place
+
+    def _in_load_order(self, piece: Piece, place: _Place) -> _Place:
+        """What runs as the file loads must find the names it uses defined by then."""
+        if (user := self._first_use.get(piece.name)) is not None and user < place.row:
+            place = _Place(user, is_above=True)
+        end = piece.symbol.body if piece.symbol and not piece.is_variable else piece.rows.stop
+        needs = _NAME.findall("\n".join(piece.source.lines[piece.start : end]))
+        place = max([place, *(self._defined[name] for name in needs if name in self._defined)])
         if piece.name:
             self._defined.setdefault(piece.name, place)
         return place
 
-    def _home(self, piece: Piece, scope: Symbol | None, is_small: bool) -> tuple[int, bool]:
+    def _find_home(self, scope: Symbol | None, is_variable: bool, receiver: str) -> _Place:
+        """Variables follow those at the top, a Go method the others of its type, and the rest their like."""
         children = self._children.get(scope, [])
-        first = next((child for child in children if child.kind != "variable"), None)
+        big = [child for child in children if child.kind != "variable" and child.name not in _LAST]
+        if scope and is_variable and big:
+            fields = children[: children.index(big[0])]
+            return _Place(fields[-1].end) if fields else _Place(self.syntax.top(big[0]), is_above=True)
         if scope:
-            if is_small and first:
-                fields = children[: children.index(first)]
-                return (fields[-1].end, False) if fields else (top(first), True)
-            return scope.end - (self.syntax.language != "python"), False
-        receiver = piece.name.rpartition(".")[0]
+            return _Place(scope.end - (self.syntax.language != "python"))
         if kin := [child for child in children if receiver and receiver in (child.name, child.name.rpartition(".")[0])]:
-            return kin[-1].end, False
-        pieces = [
-            p
-            for p in self._statements
-            if p.role != "statement" and p.name not in ("tests", "module.exports", "default")
-        ]
-        if is_small:
-            pieces = [p for p in pieces if not first or p.start < first.start]
-        elif first:
-            pieces = [p for p in pieces if p.symbol and p.symbol.kind != "variable"]
-        if first and not pieces and self._is_plain(first):
-            return top(first), True
-        if not is_small and first and self.inner_indent(None):  # The whole module lies within a function.
-            return next(child for child in reversed(children) if child.kind != "variable").end, False
-        return (pieces[-1].rows.stop if pieces else len(self.syntax.lines)), False
+            return _Place(kin[-1].end)
+        plain = [child for child in big if self._is_plain(child)]
+        if plain and not is_variable:
+            return _Place(plain[-1].end)
+        head = [p for p in self._statements if p.role != "statement" and p.name not in _LAST]
+        if head := [piece for piece in head if not plain or piece.start < plain[0].start]:
+            return _Place(head[-1].rows.stop)
+        return _Place(self.syntax.top(plain[0]), is_above=True) if plain else _Place(len(self.syntax.lines))
 
     def _is_plain(self, symbol: Symbol) -> bool:
         """Not one that lies within an `if` or a `try`."""
@@ -162,10 +150,13 @@ class Layout:
         code = [key(line) for line in piece.code if line.strip()]
         if "\n".join(["", *code, ""]) in self._code:
             return None
-        same = [old for old in self._statements if key(old.code[0]) == code[0]]
-        if len(same) != 1 or not MAIN_GUARD.match(code[0]):
+        if not self._guard or not MAIN_GUARD.match(code[0]):
             raise UnusableReply(f"It is unclear where {quoted(code[0])} goes in {self.syntax.path}; use -/+ lines.")
-        return self.document.rewrite(same[0].start, same[0].rows.stop, lines[piece.start - piece.rows.start :])
+        return self.document.rewrite(self._guard.start, self._guard.rows.stop, lines[piece.start - piece.rows.start :])
+
+    @cached_property
+    def _guard(self) -> Piece | None:
+        return next((piece for piece in self._statements if MAIN_GUARD.match(piece.code[0])), None)
 
     @cached_property
     def _keys(self) -> set[str]:
@@ -180,8 +171,8 @@ class Layout:
         return statements(self.syntax)
 
     @cached_property
-    def _defined(self) -> dict[str, tuple[int, bool]]:
-        return {piece.name: (piece.rows.stop, False) for piece in reversed(self._statements) if piece.name}
+    def _defined(self) -> dict[str, _Place]:
+        return {piece.name: _Place(piece.rows.stop) for piece in reversed(self._statements) if piece.name}
 
     @cached_property
     def _first_use(self) -> dict[str, int]:
@@ -198,5 +189,9 @@ class Layout:
     @cached_property
     def _spacing(self) -> int:
         """The blank lines that this Python file keeps between its definitions."""
-        tops = [top(child) for child in self._children.get(None, []) if child.kind != "variable" and top(child) > 1]
+        tops = [
+            self.syntax.top(child)
+            for child in self._children.get(None, [])
+            if child.kind != "variable" and self.syntax.top(child) > 1
+        ]
         return 1 if tops and all(self.syntax.lines[row - 2].strip() for row in tops) else 2

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePosixPath
 
 from cosaving.data import Changes
@@ -10,9 +11,10 @@ from cosaving.edits.fences import Block, find_blocks
 from cosaving.edits.hunks import PATCH_FORM, Command, Patch, read_command, read_patches, trimmed
 from cosaving.edits.intent import Intent
 from cosaving.edits.labels import Labels, Text
-from cosaving.edits.names import canonical, kind_of_file, looks_like_path, path_alone
-from cosaving.edits.patching import apply_block, apply_hunk, in_order
+from cosaving.edits.names import PROGRAMS, canonical, kind_of_file, looks_like_path, path_alone
+from cosaving.edits.patching import apply_hunk, as_hunk, in_order
 from cosaving.edits.refusal import UnusableReply
+from cosaving.edits.rewriting import apply_block
 from cosaving.edits.sight import Sight, key
 from cosaving.edits.syntax import Syntax
 from cosaving.edits.thinking import without_thinking
@@ -73,19 +75,16 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
     previous: str | None = None
     for block in blocks:
         edits += filter(None, map(read_command, block.prose))
-        commands = [read_command(line) for line in block.lines if line.strip()]
         label = labels.label(block)
-        is_patch_file = label is not None and kind_of_file(label) == "diff"
-        parts = None if is_patch_file else read_patches(block.lines, is_diff=block.kind == "diff")
-        if commands and all(commands) and block.kind != "sql" and not label:
-            edits += filter(None, commands)
-        elif parts is not None:
-            for part in parts:
-                if isinstance(part, Patch):
-                    previous = part.path = (
-                        part.path or label or labels.mentioned(block, "") or previous or labels.of_patch(part)
-                    )
-                edits.append(part)
+        own = kind_of_file(label or "")
+        kind = "diff" if block.kind == "diff" else own or block.kind
+        if commands := _commands(block, label):
+            edits += commands
+        elif own != "diff" and (parts := read_patches(block.lines, kind)) is not None:
+            for patch in (part for part in parts if isinstance(part, Patch)):
+                patch.path = patch.path or label or labels.mentioned(block, "") or previous or labels.of_patch(patch)
+                previous = patch.path
+            edits += parts
         elif found := labels.text(block):
             edits.append(found)
             previous = found.path or previous
@@ -95,6 +94,17 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
     sure = [edit for edit in edits if not (isinstance(edit, Text) and edit.is_guess)]
     taken = {edit.path for edit in sure if not isinstance(edit, Command) and edit.path}
     return [*sure, *labels.settle(guesses, taken)]
+
+
+def _commands(block: Block, label: str | None) -> list[Command]:
+    """Those of a block that holds nothing else, unless it is SQL or the like."""
+    lines = [line for line in block.lines if line.strip()]
+    if label and [line.strip() for line in lines] == ["DELETE"]:
+        return [Command("DELETE", (label,))]
+    commands = list(filter(None, map(read_command, lines)))
+    is_ours = block.kind != "sql" and (not label or kind_of_file(label) in (*PROGRAMS, "md"))
+    names_label = any(label in command.words for command in commands)
+    return commands if len(commands) == len(lines) and (is_ours or names_label) else []
 
 
 def _limit(count: int) -> None:
@@ -131,22 +141,24 @@ class _State:
         hunks = [hunk for edit in edits if isinstance(edit, Patch) for hunk in edit.hunks]
         signed = (hunk for hunk in hunks if any(step.sign != " " for step in hunk.steps))
         self.sight.quoted = {key(step.text) for hunk in signed for step in hunk.steps if step.sign != "+"}
-        homes = {
-            name: edit.path for edit in edits if isinstance(edit, Text) and len(edits) > 1 for name in edit.defines
-        }
+        texts = [edit for edit in edits if isinstance(edit, Text)] if len(edits) > 1 else []
+        homes = cache(lambda: {name: text.path for text in texts for name in text.defines})
         done = False
         for edit in edits:
             if isinstance(edit, Command):
                 done |= self._command(edit)
                 continue
             document, done = self._document(canonical(edit.path or "", self.workspace)), True
+            if isinstance(edit, Text) and (unmarked := as_hunk(document, edit.lines)):
+                edit = Patch(edit.path, [unmarked])
             if isinstance(edit, Patch):
                 for hunk in in_order(document, edit.hunks):
                     self._count(document)
                     apply_hunk(document, hunk, self.intent)
             else:
                 self._count(document)
-                moved = {name for name, home in homes.items() if home != edit.path}
+                names = document.syntax.named if document.lines else ()
+                moved = {name for name in names if homes().get(name, edit.path) != edit.path}
                 apply_block(document, edit.lines, self.intent, moved, is_guess=edit.is_guess)
         return done
 

@@ -18,7 +18,9 @@ CONTAINERS = ("class", "impl", "module")
 _IMPORT = re.compile(r"(future_)?import_(from_)?(statement|declaration)|use_declaration")
 _REQUIRE = re.compile(r"(const|let|var) [^=]+= *require\(")
 _RECEIVER = re.compile(r"\(\s*(&?(mut )?self|cls)\b|@(static|class)method")
-_SHELLS = (("class _ {", "}"), ("_ = {", "}"))
+_ONE_LINE_IMPORT = re.compile(rf"""import .*[;'"]\s*$|{_REQUIRE.pattern}""")
+_LONGEST_IMPORT = 400
+_SHELLS = ("class _ {", "_ = {")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Piece:
         return list(self.source.lines[self.start : self.rows.stop])
 
     @property
+    def is_variable(self) -> bool:
+        return self.symbol is not None and self.symbol.kind == "variable"
+
+    @property
     def is_member(self) -> bool:
         if not self.symbol or self.source.language == "go":
             return False
@@ -59,7 +65,11 @@ class Piece:
         source = self.source
         fixed = {n for n, row in enumerate(self.rows) if row in source.string_rows and row not in source.note_rows}
         lines = source.lines[self.rows.start : self.rows.stop]
-        return reindented(lines, indent_of(source.lines[self.start]), indent, unit, fixed)
+        old = indent_of(source.lines[self.start])
+        opens = self.start == self.rows.start and len(lines) > 1 and lines[0].rstrip().endswith((":", "{"))
+        if opens and indent and not old and indent_of(lines[1]) == indent + unit:
+            return [indent + lines[0], *lines[1:]]  # Only the first line had lost its indentation.
+        return reindented(lines, old, indent, unit, fixed)
 
     def members(self) -> list[Piece]:
         node = self.node
@@ -83,25 +93,33 @@ def read_snippet(path: str, lines: list[str]) -> Snippet | None:
         return None
     gaps = {row for row, line in enumerate(lines) if is_gap(line) or is_excuse(line)}
     gaps -= written.string_rows if gaps else set()
-    blank = "..." if written.language == "python" else ""
-    plain = [indent_of(line) + blank if row in gaps else line for row, line in enumerate(lines)]
-    for shell in [None] if written.language in ("python", "go", "rust") else [None, *_SHELLS]:
-        parsed = Syntax(path, [shell[0], *plain, shell[1]] if shell else plain)
-        if not parsed.tree or parsed.tree.root_node.has_error:
-            continue
-        scope: Node | None = parsed.tree.root_node
-        while shell and scope and scope.type not in ("class_body", "object"):
-            scope = scope.named_children[-1] if scope.named_children else None
-        # Gaps are back in the lines that get copied, so that one within a definition is dealt with there.
-        parsed.symbols, parsed.notes, parsed.string_rows  # noqa: B018
-        parsed.lines = [shell[0], *lines, shell[1]] if shell else lines
-        pieces = list(_pieces(parsed, scope, bool(shell), bool(shell))) if scope else []
-        if shell or not _misread(pieces):
-            in_functions = {
-                row for row in gaps if (owner := parsed.owners[row + bool(shell)]) and owner.kind == "function"
-            }
-            return Snippet(pieces, bool(gaps - in_functions))
+    if (snippet := _parsed(written, gaps, None)) or written.language in ("python", "go", "rust"):
+        return snippet
+    # Members parse only within a class or an object, and their imports only outside.
+    head = 0
+    while head < len(lines) and (not lines[head].strip() or _ONE_LINE_IMPORT.match(lines[head][:_LONGEST_IMPORT])):
+        head += 1
+    imports, members = Syntax(path, lines[:head]), Syntax(path, lines[head:])
+    for shell in _SHELLS:
+        if snippet := _parsed(members, {row - head for row in gaps}, shell):
+            return Snippet([*statements(imports), *snippet.pieces], snippet.has_gaps)
     return None
+
+
+def _parsed(written: Syntax, gaps: set[int], shell: str | None) -> Snippet | None:
+    lines, shift = ([shell, *written.lines, "}"], 1) if shell else (list(written.lines), 0)
+    filler = "..." if written.language == "python" else ""
+    parsable = [indent_of(line) + filler if row - shift in gaps else line for row, line in enumerate(lines)]
+    source = Syntax(written.path, lines, "".join(line + "\n" for line in parsable))
+    if not source.tree or source.tree.root_node.has_error:
+        return None
+    scope: Node | None = source.tree.root_node
+    while shell and scope and scope.type not in ("class_body", "object"):
+        scope = scope.named_children[-1] if scope.named_children else None
+    pieces = list(_pieces(source, scope, shift, bool(shell))) if scope else []
+    owners = (source.owners[row + shift] for row in gaps)
+    has_gaps = any(not owner or owner.kind != "function" for owner in owners)
+    return Snippet(pieces, has_gaps) if shell or not _misread(pieces) else None
 
 
 def _misread(pieces: list[Piece]) -> bool:
@@ -131,7 +149,7 @@ def _pieces(source: Syntax, scope: Node, depth: int, in_shell: bool) -> Iterator
         done = max(span.stop, symbol.end if symbol else 0)
         covered = range(span.start if lead < 0 else lead, done)
         lead = -1
-        if _IMPORT.fullmatch(node.type) or _REQUIRE.match(line[:400]):
+        if _IMPORT.fullmatch(node.type) or _REQUIRE.match(line[:_LONGEST_IMPORT]):
             yield Piece("import", source, range(span.start, done), span.start, node=node)
         else:
             yield Piece("definition" if symbol else "statement", source, covered, span.start, symbol, node, in_shell)

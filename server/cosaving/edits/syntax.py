@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query, Tree
 
 _COMMENTS = "[(line_comment) (block_comment)] @note"
+_FILE_HEAD = re.compile(r"^#!|coding[:=]|copyright|licen[cs]e", re.IGNORECASE)
 _QUERIES = {
     "python": "(comment) @note (expression_statement . (string) .) @note (string) @string",
     "javascript": "(comment) @note (template_string) @string",
@@ -28,13 +29,14 @@ _QUERIES = {
 class Syntax:
     """Each part is worked out on first use."""
 
-    def __init__(self, path: str, lines: Sequence[str]) -> None:
-        self.path, self.lines = path, lines
+    def __init__(self, path: str, lines: Sequence[str], text: str | None = None) -> None:
+        """`text` is parsed in place of the lines, and has as many."""
+        self.path, self.lines, self._text = path, lines, text
         self.language = language(path)
 
     @cached_property
     def text(self) -> str:
-        return "".join(line + "\n" for line in self.lines)
+        return self._text or "".join(line + "\n" for line in self.lines)
 
     @cached_property
     def tree(self) -> Tree | None:
@@ -56,7 +58,8 @@ class Syntax:
         """For each line, the innermost symbol that it or its comment belongs to."""
         owners: list[Symbol | None] = [None] * (len(self.lines) + 1)
         for symbol in self.symbols:
-            owners[top(symbol) : symbol.end] = [symbol] * (symbol.end - top(symbol))
+            start = self.top(symbol)
+            owners[start : symbol.end] = [symbol] * (symbol.end - start)
         return owners
 
     @cached_property
@@ -64,9 +67,25 @@ class Syntax:
         """By depth and first line."""
         return {(symbol.depth, symbol.start): symbol for symbol in reversed(self.symbols)}
 
+    def top(self, symbol: Symbol) -> int:
+        """Where a symbol starts once the comment above it counts, unless that is the head of the file."""
+        row = min(symbol.start, symbol.doc.start) if symbol.doc else symbol.start
+        while self.language == "python" and row and self.lines[row - 1].lstrip().startswith("#"):
+            row -= 1
+        is_head = row == 0 and any(_FILE_HEAD.search(line) for line in self.lines[: symbol.start])
+        return symbol.start if is_head else row
+
+    @cached_property
+    def by_short_name(self) -> dict[str, list[Symbol]]:
+        found: dict[str, list[Symbol]] = {}
+        for symbol in self.symbols:
+            found.setdefault(symbol.short_name, []).append(symbol)
+        return found
+
     def find(self, name: str) -> list[Symbol]:
         """By qualified name, which may lack its class or start with its module."""
-        if found := self.named.get(name) or [s for s in self.symbols if s.name.endswith(f".{name}")]:
+        namesakes = self.by_short_name.get(name.rpartition(".")[2], [])
+        if found := self.named.get(name) or [symbol for symbol in namesakes if symbol.name.endswith(f".{name}")]:
             return found
         module, _, rest = name.partition(".")
         return self.find(rest) if rest and module in re.split(r"[/.]", self.path) and module not in self.named else []
@@ -115,11 +134,6 @@ def _query(grammar: Language, name: str) -> Query:
     from tree_sitter import Query
 
     return Query(grammar, _QUERIES[name])
-
-
-def top(symbol: Symbol) -> int:
-    """Where a symbol starts once the comment above it counts."""
-    return min(symbol.start, symbol.doc.start) if symbol.doc else symbol.start
 
 
 def indent_of(line: str) -> str:

@@ -1,16 +1,17 @@
 """Line differences, in time that grows with the files and not with their square."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 
 from cosaving.data import Changes
-from cosaving.workspace.symbols import split_lines
 
 _SMALL = 10_000  # Pairs of lines that difflib, which is cubic at worst, may compare in one stretch.
 _DEPTH = 4
 _CONTEXT = 3
+_GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 class LineMatcher(SequenceMatcher[str]):
@@ -74,20 +75,19 @@ def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
 
 def unified_diff(before: Changes, after: Changes) -> str:
     """What `git apply` takes, once passed through `snapshot.encode`. A path missing from `before` is a new file."""
-    return "".join(
-        line
-        for path in sorted(after)
-        if before.get(path) != after[path]
-        for line in _file_diff(path, before.get(path), after[path])
-    )
+    changed = sorted(path for path in after if before.get(path) != after[path])
+    changed.sort(key=lambda path: not before.get(path) and not after[path])  # Git reads on after an empty file.
+    return "".join(line for path in changed for line in _file_diff(path, before.get(path), after[path]))
 
 
 def _file_diff(path: str, old: str | None, new: str | None) -> Iterator[str]:
     if not old and not new:  # A hunk cannot say that an empty file came or went.
         yield f"diff --git a/{path} b/{path}\n{'new' if old is None else 'deleted'} file mode 100644\n"
         return
-    yield f"--- {'/dev/null' if old is None else f'a/{path}'}\n+++ {'/dev/null' if new is None else f'b/{path}'}\n"
-    a, b = split_lines(old or ""), split_lines(new or "")
+    tab = "\t" * (" " in path)
+    yield "--- /dev/null\n" if old is None else f"--- a/{path}{tab}\n"
+    yield "+++ /dev/null\n" if new is None else f"+++ b/{path}{tab}\n"
+    a, b = _GIT_LINE.findall(old or ""), _GIT_LINE.findall(new or "")
     for group in LineMatcher(None, a, b).get_grouped_opcodes(_CONTEXT):
         yield f"@@ -{_span(group[0][1], group[-1][2])} +{_span(group[0][3], group[-1][4])} @@\n"
         for tag, i1, i2, j1, j2 in group:
