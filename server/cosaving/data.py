@@ -1,6 +1,7 @@
 """What all plain data in the product has in common."""
 
 from collections.abc import Mapping
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,3 +16,6 @@ class Data(BaseModel):
         defer_build=True,  # Validators are built on first use, which keeps start-up short.
         json_schema_serialization_defaults_required=True,
     )
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)

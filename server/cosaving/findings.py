@@ -43,3 +43,8 @@ class Report(Data):
     outcomes: tuple[Outcome, ...] = ()
     findings: tuple[Finding, ...] = ()
     """Only those that the starting state did not have, or that the user asked to have mended."""
+
+    @property
+    def merit(self) -> tuple[bool, float, int]:
+        """Higher for the better of two states."""
+        return self.verdict != "failed", self.score, -len(self.findings)

@@ -1,0 +1,6 @@
+"""`python -m cosaving`."""
+
+from cosaving.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,219 @@
+"""The default policy: a model is called only where its track record says that the call will pay."""
+
+import ast
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
+
+from cosaving.agents import prompts
+from cosaving.agents.job import Halt, Job, Move, Policy
+from cosaving.agents.openings import Openings
+from cosaving.agents.programmer import SMALL_PROGRAM, Programmer, size_of
+from cosaving.budget.limits import Spend
+from cosaving.data import Changes
+from cosaving.events import Candidate, Message, State
+from cosaving.findings import Finding, Report
+from cosaving.models.door import LONGEST_REPLY
+from cosaving.run import Step
+from cosaving.shortcuts.imports import parse_python
+from cosaving.shortcuts.mining import Shortcut
+
+# For each move: its chance on a model with no track record, and what is left of that after each failure in a run.
+CHANCES = {
+    "repair": (0.6, 0.4),
+    "repair with a shortcut": (0.7, 0.4),
+    "review and repair": (0.2, 0.3),
+    "redraft": (0.3, 0.85),
+    "redraft from an example": (0.2, 0.6),
+    "correct": (0.6, 0.4),
+    "continue": (0.8, 0.7),
+}
+_MOST_REPEATS, _MOST_UNUSABLE, _MOST_REPLAYS = 2, 3, 20
+# A pass is worth this many first drafts, and at least this many tokens.
+_WORTH_DRAFTS, _WORTH_TOKENS = 8, 5000
+_PATCH_TOKENS = 200
+
+
+class Lean(Policy):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.programmer = Programmer(job)
+        self.openings = Openings(job, self.programmer)
+
+    def identity(self, path: str, text: str) -> str:
+        module = parse_python(text) if path.endswith(".py") else None
+        return ast.dump(module) if module else "\n".join(filter(None, map(str.rstrip, text.splitlines())))
+
+    async def next_move(self) -> Move | None:
+        run = self.run
+        if run.best.report.verdict != "failed":
+            return None
+        if not run.steps and (recall := self.openings.recall()):
+            return recall
+        if not any(step.calls for step in run.steps) and not self._cut_short():
+            return await self.openings.draft()
+        if replay := self._replay():
+            return replay
+        steps = run.steps[run.resumed_after :]
+        if sum(map(_is_repeat, steps)) >= _MOST_REPEATS:
+            raise Halt("The model keeps giving code that it gave before.")
+        if [step.moved.target for step in steps[-_MOST_UNUSABLE:]] == [None] * _MOST_UNUSABLE:
+            raise Halt(f"{_MOST_UNUSABLE} replies in a row could not be used. {steps[-1].moved.problem}")
+        moves = [*self._recoveries(), *await self._repairs(), *await self._redrafts()]
+        if move := self.job.choose(moves, gamma=max(run.limits.shares(self.job.recorder.spent).values())):
+            return move
+        raise Halt("No further move is likely to pay with this model.")
+
+    def _replay(self) -> Move | None:
+        """A remembered patch costs nothing, so it comes before any call."""
+        run = self.run
+        tried = [(step.moved.origin, step.moved.shortcut) for step in run.steps if step.moved.move == "replay"]
+        last = run.steps[-1].moved if run.steps else None
+        # A fresh draft is worth mending too, though it may not be the best state yet.
+        fresh = [last.target] if last and last.state and last.target and last.move != "replay" else []
+        for origin in [*fresh, run.strongest] if len(tried) < _MOST_REPLAYS else ():
+            for shortcut, changes in self._patched(run.states[origin]):
+                if (origin, shortcut.id) not in tried:
+                    candidate = Candidate(move="replay", shortcut=shortcut.id, value=1, expected=Spend())
+                    return Move(candidate, origin, partial(self.openings.free, changes))
+        return None
+
+    def _patched(self, state: State) -> Iterator[tuple[Shortcut, Changes]]:
+        for finding in state.report.findings:
+            if finding.path and (code := state.changes.get(finding.path)):
+                for shortcut in self._shortcuts([finding]):
+                    if shortcut.patch and (mended := shortcut.patch.apply(code, finding)):
+                        yield shortcut, {**state.changes, finding.path: mended}
+
+    def _cut_short(self) -> list[Message] | None:
+        run = self.run
+        calls = run.open_calls or (run.steps[-1].calls if run.steps else [])
+        served = [call for call in calls if call.settled and call.settled.text and call.reserved.role == "programmer"]
+        return self.programmer.continuation(served[-1]) if served else None
+
+    def _recoveries(self) -> list[Move]:
+        """Moves that save a reply which could not be used."""
+        run, programmer = self.run, self.programmer
+        last = run.steps[-1] if run.steps else None
+        if messages := self._cut_short():
+            # Only a finished move says which state it was changing.
+            origin = last.moved.origin if last and not run.open_calls else None if last else 0
+            if origin is not None:
+                play = partial(programmer.go_on, messages, run.states[origin].changes)
+                return [self._move("continue", origin, messages, _PATCH_TOKENS, play)]
+        call = last.calls[-1] if last and last.moved.problem and last.calls else None
+        if not (last and call and call.settled and call.settled.is_whole):
+            return []
+        messages = prompts.followed_by(call.reserved.messages, call.settled.text or "...", last.moved.problem or "")
+        play = partial(programmer.write, messages, run.states[last.moved.origin].changes)
+        return [self._move("correct", last.moved.origin, messages, call.usage.reply, play)]
+
+    async def _repairs(self) -> list[Move]:
+        run, programmer = self.run, self.programmer
+        origin = max(range(len(run.states)), key=lambda n: (n > 0, run.states[n].report.merit, n))
+        if not origin:
+            return []
+        changes, report = run.states[origin].changes, run.states[origin].report
+        reply = min(size_of(changes), SMALL_PROGRAM)
+        messages = await programmer.repair_brief(changes, report.findings)
+        play = partial(programmer.write, messages, changes, self._longest_reply)
+        moves = [self._move("repair", origin, messages, reply, play, fault=_fault(report))]
+        for shortcut in self._shortcuts(report.findings)[:1]:
+            advised = await programmer.repair_brief(changes, report.findings, f"Seen before: {shortcut.text}")
+            play = partial(programmer.write, advised, changes, self._longest_reply)
+            moves.append(self._move("repair with a shortcut", origin, advised, reply, play, shortcut, _fault(report)))
+        if reply == SMALL_PROGRAM:  # A short program leaves a reviewer nothing to point out.
+            play = partial(self._review_and_repair, messages, changes)
+            moves.append(self._move("review and repair", origin, messages * 2, reply + _PATCH_TOKENS, play))
+        return moves
+
+    async def _review_and_repair(self, messages: list[Message], changes: Changes) -> Changes:
+        system, task = messages
+        diagnosis = await self.job.door.ask("reviewer", prompts.conversation(prompts.DIAGNOSIS, task.content))
+        return await self.programmer.write(prompts.conversation(system.content, task.content, diagnosis.text), changes)
+
+    async def _redrafts(self) -> list[Move]:
+        start, brief = self.run.states[0].changes, await self.openings.brief()
+        sample = 1 + sum(step.moved.move.startswith("redraft") for step in self.run.steps)
+        briefs: list[tuple[str, list[Message], Shortcut | None]] = [("redraft", brief, None)]
+        if example := self.openings.example(brief):
+            briefs.append(("redraft from an example", *example))
+        return [
+            self._move(
+                name,
+                0,
+                messages,
+                self._draft_reply,
+                partial(self.programmer.write, messages, start, self._longest_reply, sample),
+                shortcut,
+            )
+            for name, messages, shortcut in briefs
+        ]
+
+    @property
+    def _draft_reply(self) -> int:
+        drafts = [step.calls[-1].usage.reply for step in self.run.steps if step.calls and step.moved.origin == 0]
+        return min(drafts, default=_PATCH_TOKENS)
+
+    @property
+    def _longest_reply(self) -> int:
+        """A reply several times as long as one that gave a whole draft has run away."""
+        whole = [step.calls[-1].usage for step in self.run.steps if step.calls and step.moved.state]
+        was_cut = any(call.settled and call.settled.finish == "length" for call in self.run.calls[-1:])
+        if not whole or was_cut or any(usage.reasoning for usage in whole):
+            return LONGEST_REPLY
+        return max(1024, 4 * max(usage.reply for usage in whole))
+
+    def _shortcuts(self, findings: Sequence[Finding]) -> list[Shortcut]:
+        job = self.job
+        return [s for f in findings[:5] for s in job.lessons.for_finding(f, job.workspace.root, self.run.started.model)]
+
+    def _move(
+        self,
+        name: str,
+        origin: int,
+        messages: Sequence[Message],
+        reply: int,
+        play: Callable[[], Awaitable[Changes]],
+        shortcut: Shortcut | None = None,
+        fault: str = "",
+    ) -> Move:
+        """Its value is the share of the checks still to pass, times its chance of success on this model."""
+        run, subject = self.run, f"{name}{fault}"
+        record = self.job.lessons.record(subject, run.started.model)
+        tries = [step for step in run.steps[run.resumed_after :] if step.moved.move == name]
+        prior, fading = CHANCES[name]
+        chance = record.rate(prior) * fading ** sum(not self._improved(step) for step in tries)
+        expected = self.job.expect(messages, reply)
+        first_draft = next((step.spent.tokens for step in run.steps if step.calls), 0)
+        dropped = None
+        if record.is_retired:
+            dropped = f"retired: it paid {record.wins} times in {record.tries} with this model"
+        elif any(map(_is_repeat, tries)):
+            dropped = "brought back a known state"
+        elif expected.tokens > chance * max(_WORTH_DRAFTS * first_draft, _WORTH_TOKENS):
+            dropped = "not expected to pay"
+        candidate = Candidate(
+            move=name,
+            shortcut=shortcut and shortcut.id,
+            span=shortcut.span if shortcut and run.reference and shortcut.run == run.reference.run else None,
+            value=chance * max(1 - run.best.report.score, 0.01),
+            expected=expected,
+            dropped=dropped,
+        )
+        return Move(candidate, origin, play, subject)
+
+    def _improved(self, step: Step) -> bool:
+        states, target = self.run.states, step.moved.target
+        if not (target and step.moved.state):
+            return False
+        return all(states[target].report.merit > earlier.report.merit for earlier in states[1:target])
+
+
+def _is_repeat(step: Step) -> bool:
+    return bool(step.calls) and step.moved.target is not None and step.moved.state is None
+
+
+def _fault(report: Report) -> str:
+    """A model that cannot mend a wrong result may still mend an error, so each has its own track record."""
+    is_wrong_result = all(finding.code == "AssertionError" for finding in report.findings)
+    return " (wrong result)" if is_wrong_result else " (error)"

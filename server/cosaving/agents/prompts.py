@@ -1,0 +1,60 @@
+"""What the lean roles are told. Every token here is paid for in every call, and a small model copies any example."""
+
+from collections.abc import Iterable, Sequence
+
+from cosaving.edits.reading import PATCH_FORM
+from cosaving.events import Message
+from cosaving.findings import Finding
+
+NEW = (
+    "Write the shortest correct code that still reads well. Lean on the standard library; "
+    "no comments, wrappers or unasked cases. "
+    "Reply with code only: each file's path, then its fenced block."
+)
+CHANGE = f"Make the smallest complete change, in the project's style. No prose. {PATCH_FORM}"
+REWRITE = "Mend the code. Reply with code only: each changed file's path, then its fenced block."
+PATCH = f"Mend the code, and weaken no test. No prose. {PATCH_FORM}"
+DIAGNOSIS = "Say in a few lines why the code fails and what must change. Write no code."
+CONTINUE = "That was cut off. Go on from the next line, and repeat nothing."
+TESTER = (
+    "Write a few short acceptance tests of what the requirement states outright, in one fenced block, with no prose. "
+    "They run beside {files}. Use {form}."
+)
+TEST_FORMS = {".py": "plain test_* functions with asserts, and the standard library", ".js": "node:test"}
+REVIEWER = (
+    "Check the code against the requirement. A failing test may itself be wrong. For each real fault write one line: "
+    "the requirement's exact words in double quotes, then what the code does instead. If there is none, write OK."
+)
+_MOST_FINDINGS = 5
+
+
+def conversation(instruction: str, *parts: str | None) -> list[Message]:
+    return [
+        Message(role="system", content=instruction),
+        Message(role="user", content="\n\n".join(part.strip("\n") for part in parts if part)),
+    ]
+
+
+def followed_by(messages: Sequence[Message], reply: str, answer: str) -> list[Message]:
+    """The earlier messages stay as they were, so a server's prompt cache still matches them."""
+    return [*messages, Message(role="assistant", content=reply), Message(role="user", content=answer)]
+
+
+def listed(title: str, lines: Iterable[str]) -> str:
+    body = "\n".join(dict.fromkeys(lines))
+    return body and f"{title}\n{body}"
+
+
+def failures(findings: Sequence[Finding]) -> str:
+    def told(finding: Finding) -> str:
+        return str(finding) if finding.detail in finding.message else f"{finding}\n{finding.detail}"
+
+    return listed("It fails:", map(told, findings[:_MOST_FINDINGS]))
+
+
+def whole_files(files: Iterable[tuple[str, str | None]]) -> str:
+    def fenced(path: str, text: str) -> str:
+        fence = "````" if "```" in text else "```"
+        return f"{path}\n{fence}\n{text.rstrip()}\n{fence}"
+
+    return "\n".join(fenced(path, text) for path, text in files if text is not None)
