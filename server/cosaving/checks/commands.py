@@ -24,8 +24,9 @@ _MANIFESTS = {
     "java": "pom.xml",
 }
 _FAILED_TEST = re.compile(
-    r"^\s*not ok \d+ - (.+)|^\s*[✖✕×] (?!failing tests)(.+?)(?: \(?[\d.]+ ?ms\)?)?$|^\s*● (?!Console)(.+)|^\s*--- FAIL: (\S+)"  # noqa: RUF001
-    r"|^test (\S+) \.\.\. FAILED|^\[ERROR\] (\S+).* <<< (?:FAILURE|ERROR)!$|^(?:FAILED|ERROR|FAIL:|ERROR:) (\S+)|^ {4,}\d+\) (.+)",
+    r"^\s*not ok \d+ - (.+)|^\s*[✖✕×] (?!failing tests)(.+?)(?: \(?[\d.]+ ?ms\)?)?$"  # noqa: RUF001
+    r"|^\s*● (?!Console)(.+)|^\s*--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED"
+    r"|^\[ERROR\] (\S+).* <<< (?:FAILURE|ERROR)!$|^(?:FAILED|ERROR|FAIL:|ERROR:) (\S+)|^ {4,}\d+\) (.+)",
     re.MULTILINE,
 )
 _PASSED_TEST = re.compile(
@@ -38,7 +39,8 @@ _CANNOT_START = re.compile(
 )
 _ASSERTED = re.compile(r"AssertionError(?!.*(Errno|EACCES))|^E +assert|assertion .*failed|^\s*Expected:", re.MULTILINE)
 _TELLING = re.compile(
-    r"^E  |\w*(Error|Exception)\b[\]\w \[]*: |^error(\[\w+\])?: |panicked at|^assertion|^\s*(left|right|error|expected|actual|received): "
+    r"^E  |\w*(Error|Exception)\b[\]\w \[]*: |^error(\[\w+\])?: |panicked at|^assertion"
+    r"|^\s*(left|right|error|expected|actual|received): "
     r"|^\s*\S+\.(go|java|c|cpp|ts)[:(]\[?\d+|^\[ERROR\] .*(\.java|:\d+ )|^\s*assert\b",
     re.IGNORECASE,
 )

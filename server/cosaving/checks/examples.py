@@ -4,11 +4,15 @@ import re
 from dataclasses import replace
 
 from cosaving.checks.failures import as_finding, excuse, excuse_failure, read_failure, shorten
+from cosaving.checks.javascript import runs_on_node
+from cosaving.checks.runner import Record
 from cosaving.checks.sandbox import Limits, Result
-from cosaving.checks.stated import Command, Step, commands, named_programs, python_steps
+from cosaving.checks.stated import Command, Step, commands, javascript_steps, named_programs, python_steps
 from cosaving.checks.suites import is_test
+from cosaving.checks.toolchains import PROBES
 from cosaving.checks.trial import Checked, Trial
 from cosaving.findings import Finding
+from cosaving.workspace.symbols import split_lines
 
 _EXAMPLE_SECONDS = 3
 _ALL = Limits(seconds=60)
@@ -22,7 +26,7 @@ _Mark = Finding | str | None
 
 
 async def check_examples(trial: Trial) -> Checked | None:
-    marks = [*await _python_marks(trial), *await _command_marks(trial)]
+    marks = [*await _python_marks(trial), *await _javascript_marks(trial), *await _command_marks(trial)]
     if not marks:
         return None
     findings = list({(each.message, each.line): each for each in reversed(marks) if isinstance(each, Finding)}.values())
@@ -50,8 +54,28 @@ async def _python_marks(trial: Trial) -> list[_Mark]:
     steps = python_steps(trial.requirement)
     if not steps or not (modules := _modules(trial, steps)):
         return []
-    plan = ascii((modules, [(step.source, step.output) for step in steps], _EXAMPLE_SECONDS))
-    result, records = await trial.runner.python_probe(trial.changes, ["examples", plan], _ALL)
+    call = ["examples", modules, [(step.source, step.output) for step in steps], _EXAMPLE_SECONDS]
+    return _step_marks(trial, steps, modules[0], *await trial.runner.python_probe(trial.changes, call, _ALL))
+
+
+async def _javascript_marks(trial: Trial) -> list[_Mark]:
+    steps = javascript_steps(trial.requirement)
+    # Only where one module holds all that they call, for nothing says how to combine several.
+    called = {name for step in steps for name in re.findall(r"(?<![\w.])(?!assert\b)([a-z_]\w*)\(", step.source)}
+    modules = [
+        path for path, text in trial.written.items() if called and runs_on_node(path, text) and not is_test(path)
+    ]
+    module = next((path for path in modules if all(name in trial.written[path] for name in called)), None)
+    if not (module := module or (modules[0] if len(modules) == 1 else None)):
+        return []
+    bodies = ", ".join(f"async (assert, console) => {step.source}" for step in steps)
+    appendix = f"\n;cosavingExamples(typeof module === 'object' && module.exports, [{bodies}]);\n"
+    command = ["node", str(PROBES / "node_examples.cjs"), (trial.runner.root / module).as_uri()]
+    changes = {**trial.changes, module: trial.written[module] + appendix}
+    return _step_marks(trial, steps, module, *await trial.runner.probe(changes, command, _COMMAND))
+
+
+def _step_marks(trial: Trial, steps: list[Step], module: str, result: Result, records: list[Record]) -> list[_Mark]:
     last = {record["name"]: record for record in records}
     examples = [str(number) for number, step in enumerate(steps) if step.is_example]
     marks: dict[str, _Mark] = {}
@@ -61,6 +85,10 @@ async def _python_marks(trial: Trial) -> list[_Mark]:
         given = trial.workspace.redact(given)
         if record["event"] == "failed":
             failure = read_failure(trial, record)
+            last_line = len(split_lines(trial.read(module) or ""))  # Below it, an example was appended.
+            failure = replace(
+                failure, frames=tuple(at for at in failure.frames if at[0] != module or at[1] <= last_line)
+            )
             if step and not step.is_example and not failure.frames:
                 marks[name] = "its set-up could not be run"
                 break
@@ -68,14 +96,12 @@ async def _python_marks(trial: Trial) -> list[_Mark]:
                 failure = replace(failure, message="the program runs when its file is imported")
             subject = f"Example {examples.index(name) + 1}" if name in examples else ""
             finding = as_finding(trial, "examples", failure, subject, given)
-            marks[name] = excuse_failure(trial, failure) or finding.model_copy(
-                update={"path": finding.path or modules[0]}
-            )
+            marks[name] = excuse_failure(trial, failure) or finding.model_copy(update={"path": finding.path or module})
         elif record["event"] == "started" and record is records[-1]:
-            marks[name] = _cut_short(result, given, modules[0])
+            marks[name] = _cut_short(result, given, module)
         elif name in examples:
             marks[name] = None if record["event"] == "passed" else "it uses a variable that it does not give"
-    unreached = next((mark for mark in reversed(marks.values()) if mark), "Python could not be started")
+    unreached = next((mark for mark in reversed(marks.values()) if mark), "the interpreter could not be started")
     return [marks.get(name, unreached) for name in examples]
 
 
@@ -86,7 +112,8 @@ def _cut_short(result: Result, given: str, path: str | None) -> Finding:
 
 
 async def _command_marks(trial: Trial) -> list[_Mark]:
-    stated, given = [], dict(trial.changes)
+    stated: list[Command] = []
+    given = dict(trial.changes)
     for command in commands(trial.requirement):
         shown = re.fullmatch(r"cat ([\w-][\w.-]*)", command.line)
         if shown and not any(_RUNS_PROGRAM.search(each.line) for each in stated) and trial.workspace.may_show(shown[1]):

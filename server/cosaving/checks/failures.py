@@ -17,6 +17,7 @@ _NEEDS = {
         r"\[Errno \d+\] (Permission denied|Operation not permitted)|Read-only file system|Network is unreachable"
         r"|Connection refused|name resolution|Name or service not known|nodename nor servname|No route to host"
         r"|Cannot assign requested address|No space left on device|File too large|could not bind on any address"
+        r"|Address already in use|EADDRINUSE"
         r"|\b(EACCES|EPERM|EROFS|ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND|ENOTCACHED)\b|fetch failed"
         r"|\(os error (1|13|30|101)\)|: (permission denied|operation not permitted)|not a git repository"
         r"|(No such file or directory:|ENOENT: no such file or directory, \w+) '(/(?!tmp/)|~/\.|\.\./|\.git\b)"
@@ -35,11 +36,11 @@ _NODE_FRAME = re.compile(r"(?:\(|at |^)(?:file://)?((?:/|[A-Za-z]:\\)[^\n()]*?):
 class Failure:
     kind: str
     message: str
-    frames: tuple[tuple[str, int], ...]
+    frames: tuple[tuple[str, int], ...] = ()
     """Those in the project's own files, the deepest last."""
-    in_package: bool
+    in_package: bool = False
     """Whether it was raised inside an installed package."""
-    causes: str
+    causes: str = ""
 
     @property
     def is_assertion(self) -> bool:
@@ -75,6 +76,8 @@ def excuse(trial: Trial, said: str) -> str | None:
 def excuse_failure(trial: Trial, failure: Failure) -> str | None:
     if failure.kind == "KeyError" and re.search(r"\benviron\[", source_line(trial, failure)):
         return f"needs the variable {failure.message}"
+    if failure.kind == "FixtureLookupError":
+        return "needs a pytest fixture that is not installed"
     return excuse(trial, f"{failure.message}\n{failure.causes}")
 
 
@@ -84,13 +87,14 @@ def _is_own_module(trial: Trial, name: str) -> bool:
         return True
     if name.rpartition(".")[2].startswith("_"):  # Built or generated on install.
         return False
-    return any(top in PurePosixPath(path).with_suffix("").parts for path in trial.changes)
+    sources = (PurePosixPath(path) for path in trial.changes if path.endswith(".py"))
+    return any(top in source.with_suffix("").parts for source in sources)
 
 
-def source_line(trial: Trial, failure: Failure) -> str:
+def source_line(trial: Trial, failure: Failure, frame: int = -1) -> str:
     if not failure.frames:
         return ""
-    path, line = failure.frames[-1]
+    path, line = failure.frames[frame]
     return trial.workspace.redact("".join(split_lines(trial.read(path) or "")[line - 1 : line]).strip())
 
 
@@ -102,13 +106,15 @@ def as_finding(trial: Trial, check: str, failure: Failure, subject: str = "", gi
     """`subject` names the example or the test, and `given` is its source where that stands in no file."""
     path, line = failure.frames[-1] if failure.frames else (None, None)
     first, *rest = failure.message.strip().splitlines() or [""]
-    details = [given, source_line(trial, failure)]
+    # A test's own line says what was asked, which the helper or the function that it called does not.
+    caller = source_line(trial, failure, 0) if subject and len(failure.frames) > 1 else ""
+    details = [given or caller, source_line(trial, failure)]
     if failure.is_assertion and subject:
         message = f"{subject} fails"
         differences = [each for each in rest if re.match(r"\s*[-+] |\S+ !==? ", each) and " where " not in each]
         details += [first, *differences[:2]] if first.endswith(":") or "..." in first else [first]
     else:
         message = f"{failure.kind}: {first}".removesuffix(": ")
-        details[0] = given or (subject and f"in {subject}")
+        details[0] = given or (subject and f"{subject}: {caller}".removesuffix(": "))
     detail = "\n".join(shorten(each, 2 * _LONGEST_LINE if each is given else _LONGEST_LINE) for each in details if each)
     return Finding(check=check, code=failure.kind, message=shorten(message), path=path, line=line, detail=detail)

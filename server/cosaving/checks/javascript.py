@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _GLOBALS = re.compile(
     r"[A-Z]\w*[a-z]\w*|JSON|URL|CSS|__\w+|\$|globalThis|global|undefined|arguments|eval|is(Finite|NaN)|parse(Float|Int)"
     r"|(de|en)codeURI(Component)?|(un)?escape|require|module|exports|process|console|(set|clear)(Timeout|Interval|Immediate)"
-    r"|queueMicrotask|structuredClone|fetch|atob|btoa|crypto|performance|gc|define"
+    r"|queueMicrotask|structuredClone|fetch|atob|btoa|crypto|performance|gc|define|await|yield"
     r"|[fx]?(describe|it|test)|expect|jest|vi|suite|context|(before|after)(All|Each)?|fail|cy"
 )
 _OTHER_HOST = re.compile(

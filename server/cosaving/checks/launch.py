@@ -2,9 +2,11 @@
 
 import json
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cosaving.checks.certainty import is_guarded
 from cosaving.checks.failures import Failure, as_finding, excuse_failure, read_failure, source_line
 from cosaving.checks.javascript import runs_on_node
 from cosaving.checks.runner import Record
@@ -14,6 +16,7 @@ from cosaving.checks.suites import is_test
 from cosaving.checks.toolchains import PROBES
 from cosaving.checks.trial import Checked, Trial
 from cosaving.findings import Finding
+from cosaving.workspace.symbols import split_lines
 
 _LAUNCH = Limits(seconds=3, output_bytes=1 << 20)
 _IMPORTS = Limits(seconds=20, output_bytes=1 << 20)
@@ -91,12 +94,31 @@ async def _launch(trial: Trial, entry: str | None, files: list[str]) -> _Seen:
         else:
             _note(trial, seen, *await runner.python_probe(trial.changes, ["launch", entry, *port], _LAUNCH))
     rest = [] if seen.findings else [path for path in files if path != entry and path not in seen.loaded]
-    if modules := [path for path in rest if path.endswith(".py") and not path.endswith("__main__.py")]:
-        _note(trial, seen, *await runner.python_probe(trial.changes, ["imports", *modules], _IMPORTS), imported=True)
+    modules = [path for path in rest if path.endswith(".py") and not path.endswith("__main__.py")]
+    packages = [] if seen.findings else _late_imports(trial, files)
+    if modules or packages:
+        call = ["imports", modules, packages]
+        _note(trial, seen, *await runner.python_probe(trial.changes, call, _IMPORTS), imported=True)
     if addresses := [(runner.root / path).as_uri() for path in rest if path.endswith("js")]:
         command = [*node, "-e", _IMPORT_ALL, "import", json.dumps(addresses)]
         _note(trial, seen, *await runner.probe(trial.changes, command, _LAUNCH), imported=True)
     return seen
+
+
+def _late_imports(trial: Trial, files: list[str]) -> list[str]:
+    """The packages that new code imports inside a function, where a launch would not notice that they are missing."""
+    found: set[str] = set()
+    for path in files:
+        lines, before = (
+            split_lines(trial.written[path] if path.endswith(".py") else ""),
+            trial.workspace.read(path) or "",
+        )
+        for at, line in enumerate(lines):
+            late = re.match(r"\s+(?:import (\w+)[\w.]*(?: as \w+)?\s*$|from (\w+)[\w.]* import )", line)
+            if late and line.strip() not in before and not is_guarded(lines[: at + 1]):
+                found.add(late[1] or late[2])
+    found -= sys.stdlib_module_names
+    return sorted(found - {part.removesuffix(".py") for path in trial.paths if found for part in path.split("/")})
 
 
 def _note(trial: Trial, seen: _Seen, result: Result, records: list[Record], *, imported: bool = False) -> None:

@@ -49,11 +49,11 @@ class Runner:
         with suppress(OSError):
             await asyncio.shield(asyncio.wrap_future(removal))
 
-    async def run(self, changes: Changes | None, command: Sequence[str], limits: Limits) -> Result:
+    async def run(self, changes: Changes | None, command: Sequence[str], limits: Limits, plan: str = "") -> Result:
         """On a clean copy with `changes`, or with None on what the last command left. Output is masked and portable."""
         sandbox, python = await asyncio.shield(asyncio.wrap_future(self._prepared))
         if changes is not None:
-            await asyncio.wrap_future(self._thread.submit(self._reset, changes))
+            await asyncio.wrap_future(self._thread.submit(self._reset, changes, plan))
         result = await sandbox.run([str(python), *command[1:]] if command[0] == "python" else command, limits)
         return replace(result, stdout=self.clean(result.stdout), stderr=self.clean(result.stderr))
 
@@ -63,8 +63,10 @@ class Runner:
             changes, ["cmd", "/d", "/c", line] if os.name == "nt" else ["/bin/sh", "-c", line], limits
         )
 
-    async def probe(self, changes: Changes, command: Sequence[str], limits: Limits) -> tuple[Result, list[Record]]:
-        result = await self.run(changes, command, limits)
+    async def probe(
+        self, changes: Changes, command: Sequence[str], limits: Limits, plan: str = ""
+    ) -> tuple[Result, list[Record]]:
+        result = await self.run(changes, command, limits, plan)
         file, records = self._own / ".records", []
         # No process is left by now, so the file cannot turn into a link between looking and reading.
         with suppress(OSError):
@@ -75,9 +77,11 @@ class Runner:
         return result, [record for record in records if isinstance(record, dict) and "event" in record]
 
     async def python_probe(
-        self, changes: Changes, arguments: Sequence[str], limits: Limits
+        self, changes: Changes, call: Sequence[object], limits: Limits
     ) -> tuple[Result, list[Record]]:
-        return await self.probe(changes, ["python", str(toolchains.PROBES / "python_probe.py"), *arguments], limits)
+        """`call` is a function of the probes and its arguments. They go by file, being too long for a command line."""
+        command = ["python", str(toolchains.PROBES / "python_probe.py"), str(self._own / ".plan")]
+        return await self.probe(changes, command, limits, ascii(call))
 
     def clean(self, text: str) -> str:
         """Without secrets, colours, and the paths and addresses that differ from run to run."""
@@ -104,14 +108,15 @@ class Runner:
         _remove_abandoned(self._base.parent)
         return Sandbox(self.root, variables, readable, [self.root, self._own, kept], confined), python
 
-    def _reset(self, changes: Changes) -> None:
+    def _reset(self, changes: Changes, plan: str) -> None:
         remove(self._own)
         self._own.mkdir()
+        (self._own / ".plan").write_text(plan)
         self._scratch.lay(changes)
 
 
 def _remove_abandoned(folder: Path) -> None:
-    """The copies that a killed process could not remove. Its id may mean another process in a container, hence the hour."""
+    """The copies that killed processes left. Ids mean little across containers, so young copies stay."""
     for copy in folder.glob(f"{_PREFIX}*-*"):
         with suppress(OSError, ValueError):
             if time.time() - copy.lstat().st_mtime > 3600:

@@ -16,6 +16,7 @@ from cosaving.checks.warden.watch import NOTICE, TOO_BIG
 
 Ending = Literal["exit", "time", "output", "memory", "unstarted"]
 _KEPT_BYTES = 128 << 10
+_GRACE_SECONDS = 5
 _WARDEN = "import sys; sys.path[:] = sys.argv[1:]; from cosaving.checks.warden.watch import main; main()"
 
 
@@ -82,6 +83,7 @@ class Sandbox:
             stderr=subprocess.PIPE,
             env={name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ},
             start_new_session=True,  # Ctrl-C must reach us alone, so that the warden lives to clean up.
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         assert warden.stdin and warden.stdout and warden.stderr
         lifeline = warden.stdin
@@ -106,12 +108,16 @@ class Sandbox:
         timer = asyncio.get_running_loop().call_later(limits.seconds, stop, "time")
         finished = asyncio.gather(collect(warden.stdout), collect(warden.stderr), warden.wait())
         try:
-            stdout, stderr, status = await asyncio.shield(finished)
+            stdout, stderr, status = await asyncio.wait_for(asyncio.shield(finished), limits.seconds + _GRACE_SECONDS)
+        except TimeoutError:
+            return Result("time", 1, "", "")
         finally:
             timer.cancel()
             lifeline.close()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.shield(finished), 5)
+            await asyncio.wait([finished], timeout=_GRACE_SECONDS)
+            if finished.cancel():  # The warden is stuck, which is no reason for us to be.
+                with suppress(ProcessLookupError):
+                    warden.kill()
         stderr, noticed, notice = stderr.partition(NOTICE)
         if noticed:
             endings.append("memory" if TOO_BIG in notice else "unstarted")

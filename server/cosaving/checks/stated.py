@@ -7,18 +7,21 @@ import warnings
 from dataclasses import dataclass
 
 _PROGRAM = re.compile(
-    r"(?:\b(?:put it|save it|place it) (?:in|into|as|to)|\bwrite|\bcreate|\bpython3?|\bnode) `?([\w/-]+\.(?:py|[cm]?js))\b(?!/)",
+    r"(?:\b(?:put it|save it|place it) (?:in|into|as|to)|\bwrite|\bcreate|\bpython3?|\bnode) "
+    r"`?([\w/-]+\.(?:py|[cm]?js))\b(?!/)",
     re.IGNORECASE,
 )
 _LIBRARIES = re.compile(r"(node|next|nuxt|vue|react|express|three|chart|d3|p5|discord|web)\.(js|py)", re.IGNORECASE)
 _SHOULD_RETURN = re.compile(r"`([\w.]+\([^`\n]*\))` (?:should|must) (?:return|give|equal|be) `([^`\n]+)`")
 _RUNS = r"(?:(?:echo|printf) [^|`\n]+\| *)?(?:python3?|node) [^`\n]+"
 _PRINTS = re.compile(
-    rf"`({_RUNS})`,? (?:it )?(?:should print|must print|prints|should output|must output|outputs) `([^`\n]+)`(?=[.,;]?(?:\s*$|\s+[A-Z`]|\s+and `(?:python|node)))",
+    rf"`({_RUNS})`,? (?:it )?(?:should print|must print|prints|should output|must output|outputs) `([^`\n]+)`"
+    r"(?=[.,;]?(?:\s*$|\s+[A-Z`]|\s+and `(?:python|node)))",
     re.MULTILINE,
 )
 _PATTERN = re.compile(r"(?<![\w./-])[A-Z][A-Z_]*(?![\w.-])|<\w[\w -]*>|\[[-\w][^\],]*\]|\{\w+\}|\.\.\.|…")
 _DESCRIBES_FAULT = re.compile(r"\b(currently|now|today|instead|but|wrongly|incorrectly)\b", re.IGNORECASE)
+_JAVASCRIPT_ASSERTION = re.compile(r"(?:^[-* ]*|`)((?:console\.)?assert(?:\.\w+)?\([^`\n]*\));?(?:`| *$)", re.MULTILINE)
 _LONGEST_STATEMENT = 40
 
 
@@ -31,7 +34,7 @@ class Step:
 
     @property
     def is_example(self) -> bool:
-        return self.output is not None or bool(re.match(r"assert\b", self.source))
+        return self.output is not None or bool(re.match(r"(console\.)?assert\b", self.source))
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,12 @@ def python_steps(requirement: str) -> list[Step]:
         if (tree := _parse(f"assert {call} == {value}")) and _has_only_literals(tree, call):
             steps.append(Step(f"assert {call} == {value}"))
     return steps if any(step.is_example for step in steps) else []
+
+
+def javascript_steps(requirement: str) -> list[Step]:
+    """Calls of Node's `assert` that stand on a line of their own, or in backticks."""
+    found = _JAVASCRIPT_ASSERTION.findall("\n".join(_lines(requirement)))
+    return [Step(each) for each in found if each.count("(") == each.count(")") > 1]
 
 
 def commands(requirement: str) -> list[Command]:
@@ -116,7 +125,7 @@ def _statement(lines: list[str], at: int) -> tuple[list[Step], int]:
         return [], at + 1
     for end in range(at + 1, min(at + _LONGEST_STATEMENT, len(lines)) + 1):
         source = "\n".join([first, *lines[at + 1 : end]])
-        if tree := _parse(source) or _parse(source := source.removesuffix(".")):
+        if tree := _parse(source := source.removesuffix(".")):
             parts = [ast.get_source_segment(source, node) or "" for node in tree.body]
             return [Step(part) for part in parts if not part.startswith("assert") or _asserts_call(part)], end
     return [], at + 1

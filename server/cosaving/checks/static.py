@@ -48,7 +48,8 @@ async def new_static_findings(workspace: Workspace, changes: Changes, requiremen
     known = Counter((old.code, old.message) for old in (await static_findings(workspace, {}, paths) if found else ()))
     new: dict[tuple[str | None, str], Finding] = {}
     for finding in found:
-        known[finding.code, finding.message] -= 1
+        # One more use of a name that already seemed undefined is no news: the project may well inject it.
+        known[finding.code, finding.message] -= finding.check != "names" or known[finding.code, finding.message] <= 0
         is_new = known[finding.code, finding.message] < 0 or finding.message in requirement
         if is_new and not (finding.check == "placeholders" and _ASKS_FOR_STUBS.search(requirement)):
             new.setdefault((finding.path, finding.message), finding)

@@ -16,6 +16,8 @@ MOST_FINDINGS = 3
 _TEST_SECONDS = 20
 _WRITTEN_TEST_SECONDS = 5
 _MOST_NEAR = 8
+_SET_ASIDE = ("-o addopts= -o filterwarnings=", "-o addopts= -o filterwarnings= --noconftest")
+"""Settings often name a plugin that is not installed, or a hook that pytest has dropped. Most tests need neither."""
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _TEST = re.compile(rf"{_PYTHON_TEST.pattern}|(^|/)(tests?|__tests__)/|(^|[./_-])(test|spec)\.[cm]?[jt]sx?$")
 _ASKS_FOR_GREEN = re.compile(
@@ -56,9 +58,9 @@ class PythonSuite:
         near = _nearest(trial, files)
         batches: list[tuple[list[str], list[str] | None]] = [(near, None)] if near else []
         batches += [([path for path in files if path not in near], near)] if len(near) < len(files) else []
-        passed, excuses, old, finished = 0, [], 0, True
+        passed, excuses, old = 0, [], 0
         for batch, done in batches:
-            results, trouble = await _run(trial, "suite", batch, done)
+            results, trouble = await _run_suite(trial, batch, done)
             passed += sum(failure is None for failure in results.values())
             failed = {name: failure for name, failure in results.items() if failure}
             reasons = {name: reason for name, failure in failed.items() if (reason := excuse_failure(trial, failure))}
@@ -69,7 +71,7 @@ class PythonSuite:
                 share = (passed / (passed + len(new)) + (done is not None)) / 2
                 return Checked("tests", [*distinct.values()][::-1][:MOST_FINDINGS], share, f"{len(new)} fail")
             excuses += [*reasons.values(), *([trouble] if trouble else [])]
-            old, finished = old + len(failed) - len(reasons), finished and not trouble
+            old += len(failed) - len(reasons)
             if done is None and not passed and (failed or trouble):
                 return skipped("tests", f"the nearest could not be run: {(excuses or ['they failed before too'])[0]}")
         if not passed:
@@ -90,7 +92,7 @@ class PythonSuite:
             file for file in dict.fromkeys(name.partition("::")[0] for name in unknown) if start.read(file) is not None
         ]
         if files:
-            before, trouble = await _run(start, "suite", files, None, unknown)
+            before, trouble = await _run_suite(start, files, None, set(unknown))
             self._failed_before |= {name: bool(before.get(name, trouble)) for name in unknown}
         return [name for name in failed if not self._failed_before.get(name)]
 
@@ -109,18 +111,23 @@ def _nearest(trial: Trial, files: list[str]) -> list[str]:
     return list(dict.fromkeys(near))
 
 
-async def _run(
-    trial: Trial, mode: str, files: list[str], done: list[str] | None, only: list[str] | None = None
+async def _run_suite(
+    trial: Trial, files: list[str], done: list[str] | None, only: set[str] | None = None
 ) -> tuple[Results, str]:
+    for options in ("", *_SET_ASIDE):
+        call = ["suite", files, only, _TEST_SECONDS, done, options.split()]
+        result, records = await trial.runner.python_probe(trial.changes, call, SUITE)
+        if records or result.ending != "exit" or _start_error(result):
+            break
+    return _read_run(trial, result, records)
+
+
+def _read_run(trial: Trial, result: Result, records: list[Record]) -> tuple[Results, str]:
     """Also says why the run did not get to its end, if it did not."""
-    seconds = _TEST_SECONDS if mode == "suite" else _WRITTEN_TEST_SECONDS
-    plan = ".cosaving-plan"  # A long list of names does not fit on a command line.
-    changes = {**trial.changes, plan: ascii((files, done, only and set(only), seconds))}
-    result, records = await trial.runner.python_probe(changes, [mode, plan], SUITE)
     results = _results(trial, records)
     if records and records[-1]["event"] == "started" and result.ending in ("memory", "output", "exit"):
         reasons = {"memory": "uses too much memory", "output": "prints without end", "exit": "ends the interpreter"}
-        results[records[-1]["name"]] = Failure("Crash", reasons[result.ending], (), False, "")
+        results[records[-1]["name"]] = Failure("Crash", reasons[result.ending])
     elif not records and (error := _start_error(result)):
         results["conftest.py"] = error
     finished = bool(records) and records[-1]["event"] == "stopped"
@@ -132,7 +139,7 @@ def _start_error(result: Result) -> Failure | None:
     error = re.search(
         r"while loading conftest[\s\S]*^(\S+):(\d+): in [\s\S]*^E +(\w+): (.*)", result.output, re.MULTILINE
     )
-    return error and Failure(error[3], error[4], ((error[1], int(error[2])),), False, "")
+    return error and Failure(error[3], error[4], ((error[1], int(error[2])),))
 
 
 def _results(trial: Trial, records: Iterable[Record]) -> Results:
@@ -153,7 +160,8 @@ def _trouble(trial: Trial, result: Result) -> str:
 async def run_written_tests(trial: Trial, path: str) -> dict[str, Finding | None]:
     """Tests that the sandbox or a missing package kept from running are left out."""
     if path.endswith(".py"):
-        results, _ = await _run(trial, "plain", [path], None)
+        call = ["plain", [path], None, _WRITTEN_TEST_SECONDS]
+        results, _ = _read_run(trial, *await trial.runner.python_probe(trial.changes, call, SUITE))
     else:
         reporter = (PROBES / "node_reporter.cjs").as_uri()
         command = ["node", "--test", f"--test-reporter={reporter}", f"./{path}"]
@@ -162,12 +170,12 @@ async def run_written_tests(trial: Trial, path: str) -> dict[str, Finding | None
         for name in [name for name in results if name.replace("\\", "/").endswith(path)]:  # The file as a whole.
             error = re.search(r"^(\w*Error)\b[^:\n]*: (.*)", result.output, re.MULTILINE)
             if results.pop(name):
-                results[path] = Failure(*(error.groups() if error else ("Error", "the test file fails")), (), False, "")
+                results[path] = Failure(error[1], error[2]) if error else Failure("Error", "the test file fails")
         if result.ending in ("time", "memory", "output"):
-            results[path] = Failure("Timeout", "the tests do not finish", (), False, "")
+            results[path] = Failure("Timeout", "the tests do not finish")
     named = {name.removeprefix(f"{path}::"): failure for name, failure in results.items()}
     return {
-        name: failure and as_finding(trial, "tests", failure, name)
+        name: as_finding(trial, "tests", failure, name) if failure else None
         for name, failure in named.items()
         if not (failure and excuse_failure(trial, failure))
     }

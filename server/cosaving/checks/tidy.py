@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from ruff import find_ruff_bin
+from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from cosaving.checks.interpreter import installed
 from cosaving.checks.tools import run_tool

@@ -18,6 +18,7 @@ _SETTINGS = (
     "alternatives ld.so.* ld-musl* passwd group hosts host.conf nsswitch.conf localtime timezone os-release protocols "
     "services mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/ca-trust crypto-policies java* maven python3*"
 )
+_SERVICE_DATA = ("/usr/local/var", "/opt/homebrew/var", "/opt/local/var")
 _PROGRAMS = ("node", "npm", "go", "cargo", "java", "mvn")
 _PASSED_ON = ("LANG", "LC_ALL", "TZ", "JAVA_HOME", "GOROOT", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LD_LIBRARY_PATH")
 
@@ -42,7 +43,10 @@ def readable(root: Path, python: Path, programs: Iterable[str]) -> list[Path]:
     """The system's programs, the toolchains and their caches. `programs` are further ones that must start."""
     paths = [PROBES, *(Path("/", name) for name in _SYSTEM.split())]
     paths += [path for pattern in _SETTINGS.split() for path in Path("/etc").glob(pattern)]
-    paths += [part for prefix in prefixes(python) for part in _installation(prefix)]
+    for prefix in prefixes(python):
+        is_projects = prefix.resolve().is_relative_to(root)  # Then its links could lead anywhere.
+        paths += [part for part in _installation(prefix) if not (is_projects and part.is_symlink())]
+        paths += [python] if not is_projects and python.resolve().parent == prefix.resolve() / "bin" else []
     for program in filter(None, (installed(name, root) for name in {*_PROGRAMS, *programs})):
         for file in (program, program.resolve()):
             paths += _installation(file.parent.parent) if file.parent.name in ("bin", "shims") else [file]
@@ -50,9 +54,10 @@ def readable(root: Path, python: Path, programs: Iterable[str]) -> list[Path]:
     paths += [_cache("RUSTUP_HOME", ".rustup"), _go_modules(), maven_repository(), Path.home() / "Library/Python"]
     paths += _user_base().glob("lib/python*")
     paths += [Path(os.environ[name]) for name in ("JAVA_HOME", "GOROOT") if os.environ.get(name)]
+    hidden = [root, Path.home(), *filter(Path.exists, map(Path, _SERVICE_DATA))]
     present = {path for path in paths if os.path.exists(path)}  # noqa: PTH110  (this never raises)
     outermost = sorted(path for path in present if path.is_symlink() or present.isdisjoint(path.parents))
-    return [part for path in outermost for part in without(path, [root, Path.home()])]
+    return [part for path in outermost for part in without(path, hidden)]
 
 
 def _installation(prefix: Path) -> list[Path]:

@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 
-from python_probe import describe, load, record
+from python_probe import describe, load, record  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -134,8 +134,7 @@ def _fill(source: str, names: dict[str, Any], modules: list[Any]) -> bool:
     return True
 
 
-def examples(plan: str) -> None:
-    paths, steps, seconds = ast.literal_eval(plan)
+def examples(paths: list[str], steps: list[tuple[str, str | None]], seconds: float) -> None:
     sys.argv = sys.argv[:1]
     sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115  (what the code prints is not looked at)
     modules: list[Any] = []

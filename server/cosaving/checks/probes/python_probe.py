@@ -2,7 +2,8 @@
 
 It runs on the project's interpreter, which may be as old as 3.8.
 """
-# ruff: noqa: PTH  (a project's own module may shadow any that is not loaded yet)
+# pathlib is slow to import, and a project's own modules may shadow those that it needs.
+# ruff: noqa: PTH100, PTH109, PTH110, PTH118, PTH120, PTH122, PTH123, PTH206
 
 from __future__ import annotations
 
@@ -124,8 +125,6 @@ def _watch() -> None:
             _thread.start_new_thread(serve, ())  # The address left out is how urllib3 tests for IPv6.
         elif event == "open" and arguments[0] in (0, "/dev/stdin", "/dev/tty"):
             stop("waits for input")
-        elif event == "webbrowser.open":
-            stop("opens a window")
         elif event == "import" or event == "exec":
             if hasattr(sys.modules.get("_tkinter"), "create"):
                 vars(sys.modules["_tkinter"])["create"] = window
@@ -164,7 +163,11 @@ def launch(path: str, *arguments: str) -> None:
     stop("")
 
 
-def imports(*paths: str) -> None:
+def imports(paths: list[str], packages: list[str]) -> None:
+    """`packages` are imported only once some function is called, so they are just looked for."""
+    for name in packages:
+        if not any(finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec")):
+            record(event="failed", name=name, **describe(ModuleNotFoundError(f"No module named '{name}'")))
     _watch()
     for path in paths:
         record(event="started", name=path)
@@ -179,7 +182,8 @@ def imports(*paths: str) -> None:
 
 
 def main() -> None:
-    mode, *arguments = sys.argv[1:]
+    with open(sys.argv[1]) as plan:
+        mode, *arguments = eval(plan.read())  # Literals that we wrote.
     probe = sys.modules["python_probe"] = sys.modules[__name__]
     if mode in ("launch", "imports"):
         module = probe

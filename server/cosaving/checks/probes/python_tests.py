@@ -1,5 +1,6 @@
 """Runs test files with pytest where the project's interpreter has it, and by itself where not."""
-# ruff: noqa: PTH  (a project's own module may shadow any that is not loaded yet)
+# pathlib is slow to import, and a project's own modules may shadow those that it needs.
+# ruff: noqa: PTH100
 
 from __future__ import annotations
 
@@ -9,18 +10,13 @@ import sys
 from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec
 
-from python_examples import Explained, alarm, attempt
-from python_probe import ROOT, describe, load, record
+from python_examples import Explained, alarm, attempt  # type: ignore[import-not-found]
+from python_probe import ROOT, describe, load, record  # type: ignore[import-not-found]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
-
-
-def _read(plan: str) -> Any:
-    with open(plan) as file:
-        return ast.literal_eval(file.read())
 
 
 def _conclude(name: str, error: BaseException | None) -> None:
@@ -92,9 +88,8 @@ def _run_method(test: tuple[type, str]) -> None:
     _run_function(getattr(test[0](), test[1]))
 
 
-def plain(plan: str) -> None:
+def plain(files: list[str], only: set[str] | None, seconds: float) -> None:
     """`only` are the names of the tests to run, or None for all."""
-    files, _, only, seconds = _read(plan)
     sys.argv = sys.argv[:1]
     explained, compile_source = {os.path.abspath(file) for file in files}, SourceFileLoader.source_to_code
 
@@ -114,13 +109,12 @@ def plain(plan: str) -> None:
     record(event="stopped", note="")
 
 
-def suite(plan: str) -> None:
+def suite(files: list[str], only: set[str] | None, seconds: float, done: list[str] | None, extra: list[str]) -> None:
     """With `done`, the files already run, pytest finds the rest by the project's own settings."""
     if not find_spec("pytest"):
-        return plain(plan)
+        return plain(files, only, seconds)
     import pytest
 
-    files, done, only, seconds = _read(plan)
     errors: dict[str, BaseException] = {}
 
     def name_of(node: Any) -> str:
@@ -155,7 +149,7 @@ def suite(plan: str) -> None:
             elif report.when == "call" and report.passed:
                 _conclude(name, None)
 
-    options = ["-q", "--tb=no", "--maxfail=0", "--continue-on-collection-errors"]
+    options = ["-q", "--tb=no", "--maxfail=0", "--continue-on-collection-errors", *extra]
     options += ["-p", "xdist", "-n0"] if find_spec("xdist") else []
     targets = files if done is None else [f"--ignore={file}" for file in done]
     sys.argv = ["pytest"]

@@ -8,7 +8,7 @@ import psutil
 
 
 def descendants() -> list[psutil.Process]:
-    return psutil.Process().children(recursive=True)
+    return list(psutil.Process().children(recursive=True))
 
 
 def memory_of(family: list[psutil.Process]) -> int:

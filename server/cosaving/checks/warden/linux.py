@@ -1,10 +1,10 @@
-"""What Landlock leaves open: namespaces give a program its own network and file tree, or else seccomp takes sockets away."""
-# ruff: noqa: PTH  (pathlib takes longer to import than the rest of the warden)
+"""Gives a program its own network, processes and file tree, where user namespaces are allowed."""
+# pathlib takes longer to import than the rest of the warden.
+# ruff: noqa: PTH102, PTH103, PTH110, PTH112, PTH114, PTH115, PTH118, PTH120, PTH123, PTH211
 
 from __future__ import annotations
 
 import ctypes
-import errno
 import os
 import struct
 
@@ -23,14 +23,11 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _NEW_USER_MOUNT_PID_NET_IPC = 0x10000000 | 0x20000 | 0x20000000 | 0x40000000 | 0x8000000
 _MS_BIND, _MS_REC, _MS_PRIVATE, _MNT_DETACH = 0x1000, 0x4000, 0x40000, 2
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
-_SET_PDEATHSIG, _SET_SECCOMP, _SET_SECUREBITS, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 22, 28, 36, 38
+_SET_PDEATHSIG, _SET_SECUREBITS, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 28, 36, 38
 _SIGKILL, _NOROOT_LOCKED, _SIOCSIFFLAGS, _IFF_UP = 9, 3, 0x8914, 1
-_IO_URING_SETUP = 425
-_ARCHITECTURES = {"x86_64": (0xC000003E, 41, 76), "aarch64": (0xC00000B7, 198, 45)}
-"""The audit number of each, and its numbers for socket() and truncate()."""
 
 
-def _call(name: str, *arguments: object) -> int:
+def call(name: str, *arguments: object) -> int:
     values = [
         os.fsencode(a) if isinstance(a, str) else ctypes.c_long(a) if isinstance(a, int) else a for a in arguments
     ]
@@ -40,8 +37,8 @@ def _call(name: str, *arguments: object) -> int:
     return result
 
 
-def _prctl(option: int, first: int, second: object = 0) -> None:
-    _call("prctl", option, first, second, 0, 0)
+def _prctl(option: int, value: int) -> None:
+    call("prctl", option, value, 0, 0, 0)
 
 
 def adopt_orphans() -> None:
@@ -89,7 +86,7 @@ def _enter_namespaces() -> None:
         "uid_map": f"{os.geteuid()} {os.geteuid()} 1",
         "gid_map": f"{os.getegid()} {os.getegid()} 1",
     }
-    _call("unshare", _NEW_USER_MOUNT_PID_NET_IPC)
+    call("unshare", _NEW_USER_MOUNT_PID_NET_IPC)
     for name, text in maps.items():
         with open(f"/proc/self/{name}", "wb") as file:
             file.write(text.encode())
@@ -97,8 +94,8 @@ def _enter_namespaces() -> None:
 
 
 def _raise_loopback() -> None:
-    handle = _call("socket", 2, 2, 0)
-    _call("ioctl", handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    handle = call("socket", 2, 2, 0)
+    call("ioctl", handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
     os.close(handle)
     if os.access(lowest := "/proc/sys/net/ipv4/ip_unprivileged_port_start", os.W_OK):  # All its ports are its own.
         with open(lowest, "wb") as file:
@@ -110,15 +107,15 @@ def _replace_root(job: Job) -> None:
     links: dict[str, str] = {}
     sources = {_follow(path, links): True for path in job.readable if os.path.exists(path)}
     sources |= {_follow(path, links): False for path in [*job.writable, *DEVICES] if os.path.exists(path)}
-    _call("mount", None, "/", None, _MS_REC | _MS_PRIVATE, None)
-    _call("mount", "tmpfs", "/tmp", "tmpfs", 0, None)
+    call("mount", None, "/", None, _MS_REC | _MS_PRIVATE, None)
+    call("mount", "tmpfs", "/tmp", "tmpfs", 0, None)
     for folder in ("/tmp/old", "/tmp/new"):
         os.mkdir(folder)
-    _call("mount", "tmpfs", "/tmp/new", "tmpfs", 0, None)
-    _call("pivot_root", "/tmp", "/tmp/old")
+    call("mount", "tmpfs", "/tmp/new", "tmpfs", 0, None)
+    call("pivot_root", "/tmp", "/tmp/old")
     for folder in PRIVATE_FOLDERS:
         os.makedirs(f"/new{folder}")
-        _call("mount", "tmpfs", f"/new{folder}", "tmpfs", 0, "size=512m")
+        call("mount", "tmpfs", f"/new{folder}", "tmpfs", 0, "size=512m")
     for path, read_only in sorted(sources.items()):
         _bind(f"/old{path}", f"/new{path}", read_only)
     streams = {f"/dev/{name}": f"/proc/self/fd/{number}" for number, name in enumerate(["stdin", "stdout", "stderr"])}
@@ -127,10 +124,10 @@ def _replace_root(job: Job) -> None:
             os.makedirs(os.path.dirname(f"/new{link}"), exist_ok=True)
             os.symlink(target, f"/new{link}")
     os.mkdir("/new/proc")
-    _call("mount", "proc", "/new/proc", "proc", 0, None)
+    call("mount", "proc", "/new/proc", "proc", 0, None)
     os.chdir("/new")
-    _call("pivot_root", ".", ".")
-    _call("umount2", ".", _MNT_DETACH)
+    call("pivot_root", ".", ".")
+    call("umount2", ".", _MNT_DETACH)
 
 
 def _follow(path: str, links: dict[str, str]) -> str:
@@ -149,20 +146,7 @@ def _bind(source: str, target: str, read_only: bool) -> None:
     if not os.path.exists(target):
         os.makedirs(target if os.path.isdir(source) else os.path.dirname(target), exist_ok=True)
         os.close(os.open(target, os.O_RDONLY if os.path.isdir(source) else os.O_CREAT))
-    _call("mount", source, target, None, _MS_BIND | _MS_REC, None)
+    call("mount", source, target, None, _MS_BIND | _MS_REC, None)
     if read_only:
         attributes = struct.pack("4Q", _MOUNT_ATTR_RDONLY, 0, 0, 0)
-        _call("syscall", _MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, attributes, len(attributes))
-
-
-def forbid_sockets(*, and_truncate: bool) -> None:
-    """Landlock filters neither UDP nor Unix sockets, through which Docker or D-Bus would run anything."""
-    architecture, socket, truncate = _ARCHITECTURES[os.uname().machine]
-    load, equal, at_least, answer = 0x20, 0x15, 0x35, 0x06
-    allow, refuse = (answer, 0, 0, 0x7FFF0000), (answer, 0, 0, 0x50000 | errno.EACCES)
-    steps = [(load, 0, 0, 4), (equal, 1, 0, architecture), refuse, (load, 0, 0, 0), (at_least, 0, 1, 1 << 30), refuse]
-    for number in (socket, _IO_URING_SETUP, *([truncate] if and_truncate else [])):
-        steps += [(equal, 0, 1, number), refuse]
-    steps.append(allow)
-    program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    _prctl(_SET_SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(program)))
+        call("syscall", _MOUNT_SETATTR, _AT_FDCWD, target, _AT_RECURSIVE, attributes, len(attributes))

@@ -35,13 +35,17 @@ def main() -> None:
         if sys.platform == "win32":
             import subprocess
 
-            wait = subprocess.Popen(job.command, cwd=job.folder, env=job.environment, stdin=subprocess.DEVNULL).wait
+            os.environ["PATH"] = job.environment["PATH"]  # Windows looks a program up on the caller's.
+            line = job.command[0] == "cmd" and job.command[-1]  # A list would be quoted in a way that cmd misreads.
+            wait = subprocess.Popen(
+                line or job.command, shell=bool(line), cwd=job.folder, env=job.environment, stdin=subprocess.DEVNULL
+            ).wait
         else:
             from cosaving.checks.warden.confine import start
 
             wait = start(job)
-    except OSError as error:
-        notify(str(error))
+    except Exception as error:
+        notify(f"{job.command[0]} could not start: {error!r}")
         os._exit(127)
     _thread.start_new_thread(_watch_parent, ())
     _thread.start_new_thread(_watch_memory, (job.memory,))
