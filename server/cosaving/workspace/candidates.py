@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import log1p, sqrt
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from posixpath import splitext
 
 from cosaving.data import Changes
@@ -19,15 +19,16 @@ from cosaving.workspace.words import Query, terms
 Signals = dict[str, float]
 
 _WEIGHTS = {
-    "file_words": 4.0,
-    "file_name": 1.5,
+    "file_words": 4.2,
+    "file_name": 1.7,
+    "named_module": 0.2,
     "named_file": 6.0,
     "open_file": 3.0,
     "familiar": 1.5,
     "changed_in_run": 4.0,
-    "active": 2.0,
-    "recent": 1.0,
-    "like_commits": 2.0,
+    "active": 1.1,
+    "recent": 1.3,
+    "like_commits": 2.7,
     "test": -4.0,
     "aside": -3.0,
     "prose": -5.0,
@@ -45,6 +46,7 @@ _ASKS_FOR = {
     "test": re.compile(r"\b(add|write|fix|update|more|missing)\W+(\w+\W+){0,2}tests?\b", re.IGNORECASE),
     "prose": re.compile(r"\b(readme|changelog|documentation)\b", re.IGNORECASE),
 }
+_EXPORT_FILES = ("__init__.py", "index.js", "index.mjs", "index.ts", "index.tsx", "lib.rs", "mod.rs")
 _MOST_FILES, _FEWEST_FILES = 30, 6
 _PARSED_BYTES, _PARSED_BYTES_IF_LARGE, _LARGE = 600_000, 200_000, 2_000
 
@@ -65,7 +67,7 @@ def shown_paths(workspace: Workspace, changes: Changes) -> list[str]:
     return kept + [path for path, text in changes.items() if text is not None and workspace.may_show(path)]
 
 
-def candidates(
+def file_signals(
     workspace: Workspace,
     query: Query,
     history: History,
@@ -73,7 +75,7 @@ def candidates(
     focus: Focus | None,
     familiar: Sequence[str],
     changes: Changes,
-) -> list[Candidate]:
+) -> dict[str, Signals]:
     paths = shown_paths(workspace, changes)
     hits = search(workspace, cache, query)
     best = max((score for path, score in hits.items() if not any(_role(path).values())), default=0) or 1
@@ -92,20 +94,31 @@ def candidates(
     scored: dict[str, Signals] = {}
     for path in filter(known.__contains__, paths):
         signals = {name: values[path] for name, values in evidence.items() if path in values}
-        words = set(terms(splitext(path)[0].rpartition("/")[2]))
+        stem = splitext(path)[0].rpartition("/")[2]
+        words = set(terms(stem))
+        signals["named_module"] = stem in query.names
         signals["file_name"] = len(words & query.weights.keys()) / len(words) if words else 0
         pointed_at = signals.get("named_file", 0) >= 1 or "open_file" in signals
         roles = {role: value * (0.5 if role in excused else 1) for role, value in _role(path).items()}
         scored[path] = signals | ({role: value / 4 for role, value in roles.items()} if pointed_at else roles)
+    return scored
 
+
+def candidates(workspace: Workspace, scored: Mapping[str, Signals], changes: Changes) -> list[Candidate]:
+    """The best files, as many as there is time to parse."""
     chosen: list[Candidate] = []
-    room = _PARSED_BYTES if len(paths) < _LARGE else _PARSED_BYTES_IF_LARGE
+    room = _PARSED_BYTES if len(workspace.paths) < _LARGE else _PARSED_BYTES_IF_LARGE
     for path in sorted(scored, key=lambda path: -weigh(scored[path], _WEIGHTS))[:_MOST_FILES]:
         if room <= 0 and len(chosen) >= _FEWEST_FILES:
             break
         if source := load(workspace, path, changes):
             chosen.append(Candidate(source, scored[path]))
             room -= len(source.text)
+    folders = {folder for file in chosen[:2] for folder in PurePosixPath(file.source.path).parents}
+    exporters = {str(folder / name) for folder in folders for name in _EXPORT_FILES}
+    for path in sorted(exporters.intersection([*workspace.paths, *changes]) - {file.source.path for file in chosen}):
+        if source := load(workspace, path, changes):
+            chosen.append(Candidate(source, scored.get(path) or _role(path)))
     return chosen
 
 
@@ -115,6 +128,10 @@ def load(workspace: Workspace, path: str, changes: Changes) -> Source | None:
     if text is None or is_machine_written(text if path not in changes else workspace.read(path) or ""):
         return None
     return Source(path, text)
+
+
+def is_export_file(path: str) -> bool:
+    return path.rpartition("/")[2] in _EXPORT_FILES
 
 
 def is_test(path: str) -> bool:

@@ -5,24 +5,17 @@ from pathlib import Path
 
 from cosaving.data import Changes
 from cosaving.findings import Finding
-from cosaving.workspace.candidates import candidates
+from cosaving.workspace.candidates import candidates, file_signals
 from cosaving.workspace.excerpt import Excerpt
 from cosaving.workspace.focus import Focus
+from cosaving.workspace.guidance import add_guidance
 from cosaving.workspace.history import History
 from cosaving.workspace.lookup import Lookup
 from cosaving.workspace.packing import pack
-from cosaving.workspace.ranking import Ranking, selected
-from cosaving.workspace.repair import pack_repair
+from cosaving.workspace.ranking import Ranking
+from cosaving.workspace.repair import changed_rows, pack_repair
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.words import Query
-
-
-def rank(
-    workspace: Workspace, requirement: str, cache: Path, focus: Focus | None, familiar: Sequence[str], changes: Changes
-) -> Ranking:
-    query, history = Query.of(requirement), History(workspace.root)
-    files = candidates(workspace, query, history, cache, focus, familiar, changes)
-    return Ranking(query, files, history, {"selected": selected(files, focus)})
 
 
 def gather(
@@ -35,10 +28,39 @@ def gather(
     familiar: Sequence[str] = (),
     changes: Changes | None = None,
 ) -> str:
-    """The slice for the first prompt."""
+    """The slice for the first prompt. `cache` is a folder for the index; `familiar` files changed in like runs."""
+    return select(
+        workspace, requirement, allowance, cache=cache, focus=focus, familiar=familiar, changes=changes
+    ).render()
+
+
+def select(
+    workspace: Workspace,
+    requirement: str,
+    allowance: int,
+    *,
+    cache: Path,
+    focus: Focus | None = None,
+    familiar: Sequence[str] = (),
+    changes: Changes | None = None,
+) -> Excerpt:
     excerpt = Excerpt(allowance, workspace.redact)
-    pack(excerpt, rank(workspace, requirement, cache, focus, familiar, changes or {}))
-    return excerpt.render()
+    changes = changes or {}
+    query, history = Query.of(requirement), History(workspace.root)
+    files = candidates(workspace, file_signals(workspace, query, history, cache, focus, familiar, changes), changes)
+    sources = [file.source for file in files]
+    marks = {
+        "selected": {
+            source: {row for row in range(len(source.lines)) if row in focus.rows}
+            for source in sources
+            if focus and source.path == focus.path
+        },
+        "edited_in_run": {source: set(changed_rows(workspace, source)) for source in sources if source.path in changes},
+    }
+    ranking = Ranking(query, files, history, marks)
+    add_guidance(excerpt, workspace, changes, ranking)
+    pack(excerpt, ranking)
+    return excerpt
 
 
 def show(workspace: Workspace, changes: Changes, names: Sequence[str], allowance: int, *, cache: Path) -> str:

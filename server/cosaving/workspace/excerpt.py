@@ -4,13 +4,14 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 from cosaving.budget.tokens import estimate
 from cosaving.workspace.source import Piece, Source
 from cosaving.workspace.symbols import split_lines
 
 GAP = "..."
-_GAP_TOKENS = 2
+_GAP_TOKENS = 3
 _LONG_COMMENT = 3
 
 
@@ -23,16 +24,13 @@ def indent(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def without_long_comments(source: Source, rows: Iterable[int]) -> list[int]:
-    kept: list[int] = []
-    comment: list[int] = []
-    for row in rows:
-        if source.is_comment(row):
-            comment.append(row)
-            continue
-        kept += [*(comment if len(comment) < _LONG_COMMENT else ()), row]
-        comment = []
-    return kept
+def without_comments(source: Source, rows: Iterable[int]) -> list[int]:
+    return [row for row in rows if not source.is_comment(row)]
+
+
+def short_comments(piece: Piece) -> list[int]:
+    runs = (list(run) for is_comment, run in groupby(piece.code, piece.source.is_comment) if is_comment)
+    return [row for run in runs if len(run) < _LONG_COMMENT for row in run]
 
 
 def frame(piece: Piece) -> list[int]:
@@ -41,7 +39,10 @@ def frame(piece: Piece) -> list[int]:
 
 
 def body(piece: Piece) -> list[int]:
-    return frame(piece) + without_long_comments(piece.source, piece.code)
+    """A piece's code in its frame, less the blank line that set its docstring apart."""
+    doc, lines = piece.symbol.doc, piece.source.lines
+    code = (row for row in piece.code if not (doc and row == doc.stop and not lines[row].strip()))
+    return frame(piece) + without_comments(piece.source, code)
 
 
 class Excerpt:
@@ -57,16 +58,21 @@ class Excerpt:
     def has(self, source: Source, rows: Iterable[int]) -> bool:
         return self.rows.get(source, set()).issuperset(rows)
 
+    def tokens(self, source: Source, rows: Iterable[int]) -> int:
+        return sum(_line_tokens(source.lines[row]) for row in rows)
+
+    def note_tokens(self, text: str) -> int:
+        return estimate(f"\n\n{text}")
+
     def cost(self, source: Source, rows: Iterable[int]) -> int:
-        shown = self.rows.get(source)
-        new = set(rows) - (shown or set())
+        """Of adding these rows to what is there."""
+        shown = self.rows.get(source, set())
+        new = set(rows) - shown
         if not new:
             return 0
-        gaps = sum(row + 1 not in new and row + 1 not in (shown or ()) for row in new)
-        heading = 0 if shown else _line_tokens(f"\n{source.path}")
-        return (
-            heading + min(gaps, 1 + len(new) // 4) * _GAP_TOKENS + sum(_line_tokens(source.lines[row]) for row in new)
-        )
+        gaps = sum(row + 1 not in new and row + 1 not in shown for row in new)
+        heading = 0 if shown else self.note_tokens(source.path)
+        return heading + min(gaps, 1 + len(new) // 4) * _GAP_TOKENS + self.tokens(source, new)
 
     def add(self, source: Source, rows: Iterable[int], limit: float = float("inf")) -> bool:
         """Adds all of the rows, or none if they cost more than the room left or the limit."""
@@ -86,7 +92,7 @@ class Excerpt:
 
     def note(self, text: str) -> bool:
         """Adds a line of our own, below the code."""
-        if (cost := _line_tokens(text)) > self.room:
+        if (cost := self.note_tokens(text)) > self.room:
             return False
         self.room -= cost
         self._notes.append(text)
@@ -119,7 +125,7 @@ class Excerpt:
             code = next((skipped for skipped in range(done, row) if not source.is_silent(skipped)), None)
             if code is not None:
                 yield indent(lines[code]) + GAP
-            elif done and row < len(lines) and done < row and not lines[done].strip():
+            elif 0 < done < row < len(lines) and not lines[done].strip() and not source.is_silent(done - 1):
                 yield ""
             if row < len(lines):
                 yield lines[row]

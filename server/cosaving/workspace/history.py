@@ -1,10 +1,11 @@
 """What git's log says about files: which change often, together, or for reasons like the present one."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from math import log
 from pathlib import Path
 from typing import NamedTuple
@@ -16,16 +17,18 @@ from cosaving.workspace.words import Query, terms
 _COMMITS = 400
 _LARGEST_COMMIT = 20
 _SECONDS = 1.0
+_LATEST, _LIKEST = 12, 8
 # A repository's own config can name programs to run: to check signatures, watch files, compare them or fetch them.
 _LOG = (
-    *("--no-pager", "-c", "core.fsmonitor=false", "log", "--no-show-signature", "--no-ext-diff", "--no-textconv"),
-    *("--no-merges", "--no-renames", "--no-color", "--ignore-submodules", "--relative", "--name-only", "-z"),
-    *("--format=%x01%s", f"--max-count={_COMMITS}"),
+    *("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "log"),
+    *("--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-merges", "--no-renames", "--no-color"),
+    *("--ignore-submodules", "--relative"),
 )
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 class Commit(NamedTuple):
+    name: str
     subject: str
     paths: list[str]
 
@@ -34,9 +37,11 @@ class History:
     """The latest commits, newest first. Empty without git."""
 
     def __init__(self, root: Path) -> None:
-        entries = (entry.split("\0") for entry in decode(_log(root)).split("\1")[1:])
-        commits = (Commit(subject, [path.lstrip("\n") for path in paths if path]) for subject, *paths in entries)
-        self.commits = [commit for commit in commits if 0 < len(commit.paths) <= _LARGEST_COMMIT]
+        self._root = root
+        listed = _log(root, "--name-only", "-z", "--format=%x01%H %s", f"--max-count={_COMMITS}")
+        entries = (entry.split("\0") for entry in listed.split("\1")[1:])
+        commits = (Commit(*head.partition(" ")[::2], [p.lstrip("\n") for p in paths if p]) for head, *paths in entries)
+        self.commits = [c for c in commits if 0 < len(c.paths) <= _LARGEST_COMMIT and re.fullmatch("[0-9a-f]+", c.name)]
 
     def activity(self, half_life: float) -> dict[str, float]:
         """Each file's share of the changes, with those `half_life` commits ago counting half."""
@@ -44,10 +49,25 @@ class History:
 
     def like(self, query: Query) -> dict[str, float]:
         """Each file's share of the commits whose subjects resemble the query."""
+        return self._shares(self._likeness(query))
+
+    def lines_added(self, query: Query, paths: Collection[str]) -> Iterator[tuple[float, float, set[str]]]:
+        """For the latest and the likest commits to these files: how recent, how alike, and the lines they added."""
+        likeness = self._likeness(query)
+        ages = [age for age, commit in enumerate(self.commits) if any(path in paths for path in commit.paths)]
+        likest = sorted((age for age in ages if likeness[age]), key=lambda age: -likeness[age])[:_LIKEST]
+        chosen = {self.commits[age].name: age for age in (*ages[:_LATEST], *likest)}
+        patches = _log(self._root, "--no-walk", "-U0", "--format=%x01%H", *chosen, "--", *paths) if chosen else ""
+        for name, *lines in (patch.split("\n") for patch in patches.split("\1")):
+            if name in chosen:
+                added = {line[1:].strip() for line in lines if line.startswith("+")}
+                yield 0.5 ** (chosen[name] / 6), likeness[chosen[name]] / (sum(likeness) or 1), added
+
+    def _likeness(self, query: Query) -> list[float]:
         shared = [query.weights.keys() & terms(commit.subject) for commit in self.commits]
         counts = Counter(term for found in shared for term in found)
         rarity = {term: query.weights[term] * log(1 + len(shared) / count) for term, count in counts.items()}
-        return self._shares([sum(rarity[term] for term in found) ** 3 for found in shared])
+        return [sum(rarity[term] for term in sorted(found)) ** 3 for found in shared]
 
     def companions(self, seeds: Mapping[str, float]) -> dict[str, float]:
         """How likely each file is to change, given that the weighted seeds do."""
@@ -69,16 +89,16 @@ class History:
         return shares
 
 
-def _log(root: Path) -> bytes:
+def _log(root: Path, *options: str) -> str:
     git = shutil.which("git")
     if not git or not repository_root(root) or Path(git).resolve().is_relative_to(root):
-        return b""
+        return ""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _OFFLINE
+    command = [git, *_LOG, *options]
     try:
-        return subprocess.run(
-            [git, *_LOG], cwd=root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-        ).stdout
+        done = subprocess.run(command, cwd=root, env=environment, input=b"", capture_output=True, timeout=_SECONDS)
     except subprocess.TimeoutExpired as late:
-        return late.stdout or b""
+        return decode(late.stdout or b"")
     except OSError:
-        return b""
+        return ""
+    return decode(done.stdout)

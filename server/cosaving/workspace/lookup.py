@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cosaving.data import Changes
 from cosaving.workspace.candidates import is_test, load, shown_paths
-from cosaving.workspace.excerpt import Excerpt, body, frame, without_long_comments
+from cosaving.workspace.excerpt import Excerpt, body, frame, short_comments, without_comments
 from cosaving.workspace.index import search
 from cosaving.workspace.snapshot import ForbiddenPath, Workspace
 from cosaving.workspace.source import Piece, Source
@@ -113,11 +113,12 @@ class Lookup:
                 rows = {row for part in (piece, *members) for row in body(part)}
                 self._whole_or_outline(source, sorted(rows), [piece, *members], left)
             elif self._as_far_as_fits(source, body(piece), left):
+                self._excerpt.add(source, short_comments(piece), limit=self._excerpt.room - floor)
                 self._excerpt.add(source, symbol.doc, limit=min(self._excerpt.room - floor, 120 // len(found)))
 
     def _whole_or_outline(self, source: Source, rows: range | list[int], pieces: list[Piece], limit: int) -> None:
         docs = {*source.preamble, *(row for piece in pieces for row in piece.symbol.doc)}
-        code = without_long_comments(source, (row for row in rows if row not in docs)) or list(rows)
+        code = without_comments(source, (row for row in rows if row not in docs)) or list(rows)
         if self._excerpt.add(source, code, limit):
             return
         if source.language:

@@ -1,61 +1,157 @@
 """Spends an allowance on the ranked code: bodies for what will change, signatures for neighbours, then names."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
-from cosaving.workspace.excerpt import Excerpt, body, frame, indent, without_long_comments
+from cosaving.workspace.excerpt import Excerpt, body, frame, short_comments
+from cosaving.workspace.exports import export_sites
+from cosaving.workspace.passages import in_place, passages
 from cosaving.workspace.ranking import Ranking
 from cosaving.workspace.source import Piece, Source
-from cosaving.workspace.words import terms
+from cosaving.workspace.words import identifiers, terms
 
-_CONSIDERED = 80
-_LONG_BODY = 450
-_WINDOW = 4
-_SIGNATURE_WORTH = 0.12
-_LEAST_WORTH = 1 / 60_000
+_CONSIDERED, _SEEDS = 120, 8
+_FLATTENING = 0.7
+_SUPPORT, _FIELDS = 0.17, 0.7
+_LONG_BODY, _DOC_TOKENS = 330, 70
+_NAMES_SHARE = 0.05
+_BAR = 170
+# What each is worth, as a share of the need for the piece or file that it belongs to.
+_PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 0.7, 0.1, 0.05, 0.05, 0.03, 0.12, 0.1
+# Tokens added to each price, which keep scraps from crowding out what has substance.
+_BODY_OVERHEAD, _PASSAGE_OVERHEAD, _LINE_OVERHEAD = 80, 50, 15
+_LEADING = 0.1
+
+
+class Offer(NamedTuple):
+    worth: float
+    """For each token."""
+    source: Source
+    rows: list[int]
 
 
 def pack(excerpt: Excerpt, ranking: Ranking) -> None:
-    likely = dict(islice(ranking.chances.items(), _CONSIDERED))
-    offers: list[tuple[float, Piece, list[int]]] = []
-    for piece, chance in likely.items():
-        source, whole = piece.source, body(piece)
-        cost = excerpt.cost(source, whole)
-        if cost > _LONG_BODY:
-            part = passages(excerpt, piece, _scorer(source, ranking.rarity), _LONG_BODY * 2 // 3)
-            offers.append((chance * 0.6 / (excerpt.cost(source, part) + 30), piece, part))
-            offers.append((chance * 0.8 / (cost + 30), piece, whole))
-        else:
-            offers.append((chance / (cost + 30), piece, whole))
-        signature = [*frame(piece), *piece.signature]
-        offers.append((chance * _SIGNATURE_WORTH / (excerpt.cost(source, signature) + 10), piece, signature))
-    for worth, piece, rows in sorted(offers, key=lambda offer: -offer[0]):
-        if worth >= _LEAST_WORTH:
-            excerpt.add(piece.source, rows)
+    needed = _needs(ranking)
+    files: dict[Source, float] = defaultdict(float)
+    for piece, chance in ranking.chances.items():
+        files[piece.source] += chance
+    offers = [offer for piece, need in needed.items() for offer in _offers(excerpt, ranking, piece, need)]
+    offers += (offer for source, chance in files.items() for offer in _imports(excerpt, source, chance, needed))
+    offers += (_offer(excerpt, need, source, rows) for source, rows, need in export_sites(ranking))
+    offers.sort(key=lambda offer: -offer.worth)
+
+    # Whoever allows more tokens would rather pay than miss, so the bar falls as the allowance grows.
+    least_worth = _BAR / max(excerpt.room, 1) ** 2
+    for_names = int(excerpt.room * _NAMES_SHARE)
+    for held_back in (for_names, for_names * 2 // 3):
+        for worth, source, rows in offers:
+            if worth * (1 if source in excerpt.rows else 0.7) >= least_worth:
+                excerpt.add(source, rows, limit=excerpt.room - held_back)
+        excerpt.settle()
+    for source, chance in files.items():
+        if source in excerpt.rows and len(source.lines) < 200:
+            rest = [row for row in range(len(source.lines)) if not source.is_silent(row)]
+            excerpt.add(source, rest, limit=min(chance * _REST_OF_FILE / least_worth, excerpt.room - for_names // 2))
+    _name_the_rest(excerpt, needed, min(for_names, excerpt.room), least_worth)
 
 
-def passages(excerpt: Excerpt, piece: Piece, score: Callable[[int], float], limit: float) -> list[int]:
-    """The signature of a long piece and its best lines, each with those near it and the blocks that it lies in."""
-    source = piece.source
-    rows = without_long_comments(source, piece.code)
-    chosen = {*frame(piece), *piece.signature}
-    scores = [score(row) for row in rows]
-    for index in sorted(range(len(rows)), key=lambda index: -scores[index])[:40]:
-        near = rows[max(index - _WINDOW, 0) : index + _WINDOW + 1]
-        more = chosen.union(near, _openers(source, reversed(rows[: index + 1])))
-        if scores[index] and excerpt.cost(source, more) <= limit:
-            chosen = more
-    return sorted(chosen)
+def _needs(ranking: Ranking) -> dict[Piece, float]:
+    """Greatest first. A change takes several pieces, so the runners-up count for more than their chances say."""
+    likeliest = dict(islice(ranking.chances.items(), _CONSIDERED))
+    total = sum(chance**_FLATTENING for chance in likeliest.values())
+    needs = defaultdict(float, {piece: chance**_FLATTENING / total for piece, chance in likeliest.items()})
+    families: dict[str, float] = defaultdict(float)
+    for piece, chance in likeliest.items():
+        families[piece.family] += chance
+    support = _SUPPORT if ranking.is_adding else _SUPPORT / 3
+    for seed, chance in islice(likeliest.items(), _SEEDS):
+        used = ranking.references.used_by(seed)
+        for piece, sureness in used.items():
+            need = support * chance * sureness / max(sum(used.values()) / 3, 1)
+            needs[piece] += need
+            for further, also in ranking.references.used_by(piece).items():
+                needs[further] += need * also * (0.7 if piece.symbol.kind == "variable" else 0.15)
+    for piece in likeliest:
+        if piece.family and (piece.is_constructor or piece.symbol.kind == "type"):
+            needs[piece] += support * _FIELDS * families[piece.family]
+    return dict(sorted(needs.items(), key=lambda item: -item[1]))
 
 
-def _scorer(source: Source, rarity: Mapping[str, float]) -> Callable[[int], float]:
-    return lambda row: sum(rarity.get(term, 0) for term in dict.fromkeys(terms(source.lines[row])))
+def _offer(excerpt: Excerpt, value: float, source: Source, rows: list[int], overhead: int = _LINE_OVERHEAD) -> Offer:
+    return Offer(value / (excerpt.tokens(source, rows) + overhead), source, rows)
 
 
-def _openers(source: Source, upwards: Iterable[int]) -> list[int]:
-    found: list[int] = []
-    for row in upwards:
-        line = source.lines[row]
-        if line.strip() and (not found or len(indent(line)) < len(indent(source.lines[found[-1]]))):
-            found.append(row)
-    return found
+def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float) -> Iterator[Offer]:
+    source, whole = piece.source, body(piece)
+    signature = [*frame(piece), *piece.signature]
+    if piece.symbol.kind not in ("variable", "section"):
+        yield _offer(excerpt, need * _SIGNATURE, source, signature)
+    # Part of what will surely change is of little use, so it is bought whole even where that is dear.
+    yield _offer(excerpt, need * (2 if ranking.chances.get(piece, 0) > _LEADING else 1), source, whole, _BODY_OVERHEAD)
+    yield _offer(excerpt, need * _COMMENTS, source, whole + short_comments(piece))
+    if excerpt.tokens(source, whole) > _LONG_BODY:
+        parts = passages(piece)
+        for passage, share in zip(parts, _shares(ranking, piece, parts), strict=True):
+            worth = need * _PASSAGE * share / (excerpt.tokens(source, passage) + _PASSAGE_OVERHEAD)
+            yield Offer(worth, source, in_place(piece, passage))
+    signals = ranking.signals[piece]
+    if piece.symbol.doc and (signals["named"] or signals.get("selected")):
+        yield _offer(excerpt, need * _SUMMARY, source, signature + _summary(excerpt, piece))
+    if piece.symbol.doc and ranking.query.is_about_docs:
+        yield _offer(excerpt, need * 0.7, source, [*signature, *piece.symbol.doc], _BODY_OVERHEAD)
+
+
+def _shares(ranking: Ranking, piece: Piece, parts: list[list[int]]) -> list[float]:
+    """How the need for a piece falls on its passages: mostly on those with words that the others lack."""
+    found = [ranking.rarity.keys() & terms(piece.source.joined(range(part[0], part[-1] + 1))) for part in parts]
+    spread = {term: sum(term in others for others in found) for term in ranking.rarity}
+    scores = [sum(ranking.rarity[term] / spread[term] ** 0.5 for term in sorted(shared)) ** 2 for shared in found]
+    total = sum(scores) or 1
+    shares = [0.9 * score / total + 0.5 / len(parts) for score in scores]
+    for index, part in enumerate(parts):
+        shares[index] += 0.1 * (index in (0, len(parts) - 1))
+        shares[index] += not ranking.marked_rows.get(piece.source, set()).isdisjoint(part)
+    return shares
+
+
+def _summary(excerpt: Excerpt, piece: Piece) -> list[int]:
+    """A short doc whole, else its first paragraph and its closing line."""
+    doc, source = piece.symbol.doc, piece.source
+    if excerpt.tokens(source, doc) <= _DOC_TOKENS:
+        return list(doc)
+    end = next((row for row in doc[1:] if not source.lines[row].strip(" \t*/#")), doc[-1])
+    return [*range(doc.start, min(end, doc.start + 3)), doc[-1]]
+
+
+def _imports(excerpt: Excerpt, source: Source, chance: float, needed: Iterable[Piece]) -> Iterator[Offer]:
+    """All of them tell the model what it lacks. Where they are many, those that the likeliest code uses."""
+    if not source.imports or chance < 0.05:
+        return
+    everything = [row for statement in source.imports for row in statement if not source.is_silent(row)]
+    yield _offer(excerpt, chance * _IMPORTS, source, everything)
+    likeliest = islice((piece for piece in needed if piece.source is source), 3)
+    used = {name for piece in likeliest for name in piece.uses}
+    for statement in source.imports:
+        if used.intersection(identifiers(source.joined(statement))[-1:]):
+            yield _offer(excerpt, chance * _IMPORTS / 2 / len(source.imports), source, list(statement))
+
+
+def _name_the_rest(excerpt: Excerpt, needs: dict[Piece, float], limit: int, least_worth: float) -> None:
+    groups: dict[str, dict[str, None]] = {}
+    for piece, need in needs.items():
+        if piece.symbol.kind in ("section", "impl") or excerpt.has(piece.source, piece.signature):
+            continue
+        place = piece.owner if piece.source in excerpt.rows and piece.owner else piece.source.path
+        name = piece.symbol.short_name if place == piece.owner else piece.symbol.name
+        trial = groups | {place: groups.get(place, {}) | {name: None}}
+        cost = excerpt.note_tokens(_listed(trial))
+        if cost <= limit and need * _NAME / max(cost - excerpt.note_tokens(_listed(groups)), 1) >= least_worth:
+            groups = trial
+    if groups:
+        excerpt.note(_listed(groups))
+
+
+def _listed(groups: dict[str, dict[str, None]]) -> str:
+    return "Not shown: " + "; ".join(f"{place}: {' '.join(names)}" for place, names in groups.items())

@@ -1,81 +1,65 @@
 """How likely each piece of code is to be what a requirement changes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from math import exp, log, log1p, sqrt
 
 from cosaving.workspace.candidates import Candidate, Signals, weigh
-from cosaving.workspace.focus import Focus
 from cosaving.workspace.history import History
-from cosaving.workspace.source import Piece
+from cosaving.workspace.references import References
+from cosaving.workspace.source import Piece, Source
+from cosaving.workspace.weights import CHANGE, READ
 from cosaving.workspace.words import Query, terms
 
-WEIGHTS = {
-    "file_words": 1.5,
-    "file_name": 0.7,
-    "named_file": 3.0,
-    "open_file": 2.0,
-    "familiar": 1.0,
-    "changed_in_run": 2.0,
-    "active": 0.7,
-    "recent": 1.0,
-    "like_commits": 1.0,
-    "test": -4.0,
-    "aside": -2.0,
-    "prose": -4.5,
-    "settings": -2.5,
-    "selected": 9.0,
-    "edited_in_run": 2.5,
-    "name_words": 1.0,
-    "name_covered": 0.5,
-    "code_words": 2.5,
-    "doc_words": 1.0,
-    "owner_words": 0.5,
-    "named": 2.0,
-    "named_in_prose": 0.5,
-    "owner_named": 1.0,
-    "uses_named": 1.0,
-    "size": 0.4,
-    "variable": -0.5,
-    "container": -1.0,
-    "constructor": 0.3,
-    "section": -0.5,
-    "used_by_likely": 1.0,
-    "uses_likely": 1.0,
-    "namesake": 1.0,
-    "sibling": 0.5,
-    "kin": 0.5,
-    "same_file": 0.5,
-    "changes_with": 0.5,
-}
-_SEEDS = 12
+_SEEDS, _MOST_CALLERS = 12, 12
+_READING, _READING_IF_ADDING = 0.2, 0.7
+_TRACED_FILES = 8
 
 
 class Ranking:
     """Each piece is scored alone, and then again for its ties to the likeliest."""
 
     def __init__(
-        self, query: Query, files: Sequence[Candidate], history: History, marked: dict[str, set[Piece]]
+        self, query: Query, files: Sequence[Candidate], history: History, marks: Mapping[str, Mapping[Source, set[int]]]
     ) -> None:
+        """`marks` gives the rows that carry a signal, such as "selected"."""
         self.query = query
+        self.sources = [file.source for file in files]
         self.signals: dict[Piece, Signals] = {
             piece: dict(file.signals) for file in files for piece in file.source.pieces
         }
-        self.defining: dict[bytes, list[Piece]] = defaultdict(list)
-        for piece in self.signals:
-            self.defining[piece.key].append(piece)
+        self.references = References(self.sources)
         self.rarity = self._rarity()
-        for signal, pieces in marked.items():
-            for piece in pieces:
-                self.signals[piece][signal] = 1
+        self.marked_rows: dict[Source, set[int]] = defaultdict(set)
+        for signal, marked in marks.items():
+            for source, rows in marked.items():
+                self.marked_rows[source] |= rows
+                for piece in source.pieces:
+                    self.signals[piece][signal] = not rows.isdisjoint(piece.rows)
         self._score_words()
         self._score_names()
-        self._score_ties(self._chances(), history)
-        self.chances = self._chances()
+        self._score_history(history)
+        self._score_ties(self._chances(CHANGE), history)
+        reading = _READING_IF_ADDING if self.is_adding else _READING
+        changing, to_read = self._chances(CHANGE), self._chances(READ)
+        mixed = {piece: (1 - reading) * changing[piece] + reading * to_read[piece] for piece in changing}
+        self.chances = dict(sorted(mixed.items(), key=lambda item: -item[1]))
+        """That each piece is the one to change, or to read first. Greatest first; they add up to 1."""
 
-    def _chances(self) -> dict[Piece, float]:
+    @cached_property
+    def is_adding(self) -> bool:
+        return self.query.asks_for_addition or any(f"`{name}" in self.query.text for name in self.new_names)
+
+    @cached_property
+    def new_names(self) -> list[str]:
+        """What the requirement writes as code, and the code lacks."""
+        keys = {name.encode() for name in self.query.names if "." not in name}
+        return [key.decode() for key in keys.difference(*(piece.uses for piece in self.signals))]
+
+    def _chances(self, weights: Mapping[str, float]) -> dict[Piece, float]:
         """Likeliest first. They add up to 1."""
-        scores = {piece: weigh(signals, WEIGHTS) for piece, signals in self.signals.items()}
+        scores = {piece: weigh(signals, weights) for piece, signals in self.signals.items()}
         top = max(scores.values(), default=0)
         total = sum(exp(score - top) for score in scores.values())
         return {piece: exp(scores[piece] - top) / total for piece in sorted(scores, key=lambda piece: -scores[piece])}
@@ -96,6 +80,8 @@ class Ranking:
         return sum(self.rarity[term] * counts[term] / (counts[term] + damping) for term in shared)
 
     def _score_words(self) -> None:
+        opening = set(terms(self.query.opening))
+        new_terms = set(terms(" ".join(self.new_names)))
         for piece, signals in self.signals.items():
             symbol = piece.symbol
             name = Counter(terms(symbol.short_name) if not symbol.name.startswith("lines ") else ())
@@ -105,7 +91,10 @@ class Ranking:
             signals["doc_words"] = self._bm25(piece.doc_terms, 40)
             signals["owner_words"] = self._bm25(Counter(terms(piece.owner)), 2)
             signals["size"] = log(min(len(piece.code), 150) or 1)
+            signals["in_opening"] = len(name.keys() & opening) / len(name) if name else 0
+            signals["like_new_name"] = len(name.keys() & new_terms) / len(name) if name else 0
             signals["variable"] = symbol.kind == "variable"
+            signals["overload"] = "overload" in piece.source.lines[symbol.start] and symbol.kind == "function"
             signals["container"] = piece.has_members
             signals["constructor"] = piece.is_constructor
             signals["section"] = symbol.kind == "section"
@@ -116,16 +105,35 @@ class Ranking:
 
     def _score_names(self) -> None:
         names = self.query.names
-        keys = {name.encode() for name in names}
+        keys = {name.encode() for name in names if not name.endswith(("Error", "Exception"))}  # Raised all over.
+        # In `job.pause()`, the receiver hints at the class.
+        receivers = {term for name in names if "." in name and name.islower() for term in terms(name.split(".")[-2])}
         users = Counter(key for piece in self.signals for key in keys & piece.uses)
         for piece, signals in self.signals.items():
             short = piece.symbol.short_name
-            share = 1 / sqrt(sum(not self.signals[other].get("test") for other in self.defining[piece.key]) or 1)
+            share = 1 / sqrt(
+                sum(not self.signals[other].get("test") for other in self.references.defining[piece.key]) or 1
+            )
             signals["named"] = 1.3 if f"{piece.owner}.{short}" in names else share * (short in names)
             signals["named_in_prose"] = share * (short.lower() in self.query.words and short not in names)
-            signals["owner_named"] = 1 if piece.owner in names else 0.5 * (piece.owner.lower() in self.query.words)
+            is_meant = piece.owner in names or not receivers.isdisjoint(terms(piece.owner)[-2:])
+            signals["owner_named"] = 1 if is_meant else 0.5 * (piece.owner.lower() in self.query.words)
             signals["uses_named"] = sum(1 / sqrt(users[key]) for key in sorted(keys & piece.uses) if key != piece.key)
         self._scale("uses_named", floor=0.7)
+
+    def _score_history(self, history: History) -> None:
+        """A line that stands once in the best files, and that a commit added, ties its piece to that commit."""
+        sources = self.sources[:_TRACED_FILES]
+        holders: dict[str, Piece | None] = {}
+        for piece in (piece for source in sources for piece in source.pieces):
+            for line in {piece.source.lines[row].strip() for row in piece.code}:
+                holders[line] = None if line in holders else piece
+        for recency, likeness, lines in history.lines_added(self.query, {source.path for source in sources}):
+            touched = {holder for line in lines if (holder := holders.get(line))}
+            for piece in touched:
+                signals = self.signals[piece]
+                for signal, strength in (("edited_lately", recency), ("edited_alike", likeness)):
+                    signals[signal] = sqrt(signals.get(signal, 0) ** 2 + strength / sqrt(len(touched)))
 
     def _scale(self, signal: str, floor: float) -> None:
         """To a share of the best in the product's own code, so that weights mean the same in every workspace."""
@@ -136,52 +144,44 @@ class Ranking:
 
     def _score_ties(self, chances: dict[Piece, float], history: History) -> None:
         ties: dict[Piece, Signals] = defaultdict(lambda: defaultdict(float))
+        references = self.references
+        for seed in [piece for piece in chances if self.signals[piece]["named"] > 0.5][:_SEEDS]:
+            for piece, sureness in references.used_by(seed).items():
+                ties[piece]["used_by_named"] += sureness / 2
+                for further, also in references.used_by(piece).items():
+                    ties[further]["used_by_named"] += sureness * also / 8
         for seed in list(chances)[:_SEEDS]:
             chance = chances[seed]
-            for piece, strength in self.used_by(seed):
-                ties[piece]["used_by_likely"] += chance * strength
-            callers = [piece for piece in self.signals if seed.key in piece.uses and piece.key != seed.key]
-            for piece in callers:
-                ties[piece]["uses_likely"] += chance / sqrt(len(callers) * len(self.defining[seed.key]))
-            namesakes = [piece for piece in self.defining[seed.key] if piece is not seed]
+            for piece, sureness in references.used_by(seed).items():
+                ties[piece]["used_by_likely"] += chance * sureness
+            mentioning = [piece for piece in chances if seed.key in piece.uses][:_MOST_CALLERS]
+            callers = {piece: references.used_by(piece).get(seed, 0) for piece in mentioning}
+            for piece, sureness in callers.items():
+                ties[piece]["uses_likely"] += chance * sureness / sqrt(max(sum(callers.values()), 1))
+            namesakes = [piece for piece in self.references.defining[seed.key] if piece is not seed]
             for piece in namesakes:
                 ties[piece]["namesake"] += chance / sqrt(len(namesakes))
 
         by_owner: dict[str, float] = defaultdict(float)
         by_file: dict[str, float] = defaultdict(float)
         for piece, chance in chances.items():
-            by_owner[_family(piece)] += chance
+            by_owner[piece.family] += chance
             by_file[piece.source.path] += chance
         by_owner.pop("", None)
-        by_kin: dict[str, float] = defaultdict(float)
+        by_base: dict[str, float] = defaultdict(float)
+        by_subclass: dict[str, float] = defaultdict(float)
         for piece in chances:
-            for base in piece.symbol.bases:
-                by_kin[base] += by_owner.get(_family(piece), 0)
-                by_kin[_family(piece)] += by_owner.get(base, 0)
+            for base in sorted(references.ancestors(piece.family)) if piece.symbol.bases else ():
+                by_base[base] += by_owner.get(piece.family, 0)
+                by_subclass[piece.family] += by_owner.get(base, 0)
         companions = history.companions(by_file)
 
         for piece, signals in self.signals.items():
             tied = ties[piece]
-            tied["sibling"] = by_owner[_family(piece)] - chances[piece] if _family(piece) else 0
-            tied["kin"] = by_kin.get(_family(piece), 0)
+            tied["sibling"] = by_owner[piece.family] - chances[piece] if piece.family else 0
+            tied["sets_up_likely"] = tied["sibling"] * (piece.is_constructor or piece.symbol.kind == "type")
+            tied["in_subclass"] = by_subclass.get(piece.family, 0)
+            tied["in_base_class"] = by_base.get(piece.family, 0)
             tied["same_file"] = by_file[piece.source.path] - chances[piece]
             tied["changes_with"] = companions.get(piece.source.path, 0)
-            signals |= {name: sqrt(max(value, 0)) for name, value in tied.items()}
-
-    def used_by(self, user: Piece) -> Iterable[tuple[Piece, float]]:
-        """The definitions that a piece refers to. Of several with one name, the nearest are meant."""
-        for key in sorted(user.uses & self.defining.keys() - {user.key}):
-            found = self.defining[key]
-            in_file = [piece for piece in found if piece.source is user.source]
-            meant = [piece for piece in in_file if piece.owner == user.owner] or in_file or found
-            yield from ((piece, (1 if in_file else 0.5) / len(meant)) for piece in meant)
-
-
-def selected(files: Sequence[Candidate], focus: Focus | None) -> set[Piece]:
-    rows = focus.rows if focus else range(0)
-    pieces = (piece for file in files if focus and file.source.path == focus.path for piece in file.source.pieces)
-    return {piece for piece in pieces if any(row in rows for row in piece.rows)}
-
-
-def _family(piece: Piece) -> str:
-    return piece.symbol.short_name.rpartition(" ")[2] if piece.symbol.kind in ("class", "type", "impl") else piece.owner
+            signals |= {name: sqrt(min(max(value, 0), 1)) for name, value in tied.items()}

@@ -8,7 +8,7 @@ from cosaving.data import Changes
 from cosaving.findings import Finding
 from cosaving.workspace.candidates import load
 from cosaving.workspace.excerpt import Excerpt, body, frame
-from cosaving.workspace.packing import passages
+from cosaving.workspace.passages import in_place, passages
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.source import Source
 from cosaving.workspace.symbols import split_lines
@@ -65,7 +65,9 @@ def pack_repair(excerpt: Excerpt, workspace: Workspace, changes: Changes, findin
 def _add_around(excerpt: Excerpt, source: Source, rows: list[int]) -> None:
     marked = set(rows)
     for piece in source.pieces:
-        whole = body(piece) if not marked.isdisjoint(piece.rows) else []
+        whole = [*body(piece), *marked.intersection(piece.rows)] if not marked.isdisjoint(piece.rows) else []
         if whole and not excerpt.add(source, whole, limit=_LONG_BODY):
-            excerpt.add(source, passages(excerpt, piece, marked.__contains__, min(_LONG_BODY, excerpt.room)))
+            for passage in passages(piece):
+                if not marked.isdisjoint(passage):
+                    excerpt.add(source, in_place(piece, passage))
     excerpt.add(source, marked.difference(*(piece.rows for piece in source.pieces)))

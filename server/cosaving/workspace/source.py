@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from cosaving.workspace.symbols import Symbol, language, split_lines, symbols
+from cosaving.workspace.symbols import Symbol, language, parse, split_lines, symbols_in
 from cosaving.workspace.words import identifiers, terms, terms_of
 
 _IMPORT = re.compile(
-    r"\s{0,4}(?:import[ ({]|from \S+ import |(?:pub(?:\(\w+\))? )?use \w|package [\w.]+;?$|#include"
+    r"(?:import[ ({]|from \S+ import |(?:pub(?:\(\w+\))? )?use \w|package [\w.]+;?$|#include"
     r"|export (?:\*|\{|type \{)|(?:const|let|var) .{1,200}= require\()"
 )
 _CONSTRUCTORS = ("__init__", "constructor", "new")
@@ -35,7 +36,7 @@ class Piece:
 
     @cached_property
     def identifiers(self) -> list[bytes]:
-        return identifiers("\n".join([self.source.lines[row] for row in self.code]))
+        return identifiers(self.source.joined(self.code))
 
     @cached_property
     def uses(self) -> frozenset[bytes]:
@@ -47,8 +48,7 @@ class Piece:
 
     @cached_property
     def doc_terms(self) -> Counter[str]:
-        doc = self.symbol.doc
-        return Counter(terms("\n".join(self.source.lines[doc.start : doc.stop])))
+        return Counter(terms(self.source.joined(self.symbol.doc)))
 
     @cached_property
     def key(self) -> bytes:
@@ -59,6 +59,12 @@ class Piece:
     def owner(self) -> str:
         """The name of the class or type that it belongs to, if any."""
         return self.symbol.name.rpartition(".")[0].rpartition(".")[2]
+
+    @cached_property
+    def family(self) -> str:
+        """The name of the class or type that it is, or belongs to."""
+        is_type = self.symbol.kind in ("class", "type", "impl")
+        return self.symbol.short_name.rpartition(" ")[2] if is_type else self.owner
 
     @property
     def is_constructor(self) -> bool:
@@ -75,6 +81,7 @@ class Source:
         self.text = text.removeprefix("\ufeff")
         self.language = language(path)
         self.lines = [line.rstrip("\r\n") for line in split_lines(self.text)]
+        self._tree = parse(path, self.text)
         defined, loose = self._divide()
         self.imports = self._imports(loose)
         self.pieces = sorted([*defined, *self._statements(loose)], key=lambda piece: piece.symbol.start)
@@ -84,7 +91,7 @@ class Source:
         pieces: list[Piece] = []
         around: list[Piece] = []
         holders: list[Piece | None] = [None] * len(self.lines)
-        for symbol in symbols(self.path, self.text):
+        for symbol in symbols_in(self._tree, self.text):
             del around[symbol.depth :]
             piece = Piece(self, symbol, around[-1] if around else None, [])
             if piece.parent:
@@ -127,10 +134,17 @@ class Source:
         head = opening[0] if opening and self.language else ""
         return range(len(re.findall(r"\r\n?|\n", head)))
 
+    def joined(self, rows: Iterable[int]) -> str:
+        return "\n".join([self.lines[row] for row in rows])
+
     def is_comment(self, row: int) -> bool:
-        marks = ("#",) if self.language == "python" else ("//", "/*", "* ", "*/") if self.language else ()
-        line = self.lines[row].strip()
-        return line.startswith(marks) or (line == "*" and "* " in marks)
+        line = self.lines[row]
+        code = line.lstrip()
+        if not self._tree or not code.startswith(("#", "//", "/*", "*")):
+            return False
+        start, end = (row, len(line) - len(code)), (row, len(line.rstrip().encode("utf-8", "surrogateescape")))
+        node = self._tree.root_node.descendant_for_point_range(start, end)
+        return node is not None and node.type.endswith("comment")
 
     def is_silent(self, row: int) -> bool:
         """Whether a line is blank, a comment or a docstring, and so may be left out without a mark."""
@@ -159,5 +173,5 @@ class Source:
                 self, Symbol(f"lines {run[0] + 1}-{run[-1] + 1}", "section", run[0], run[-1] + 1, run[0] + 1), None, run
             )
             for run in runs
-            if len(identifiers(" ".join(self.lines[row] for row in run))) > 2
+            if len(identifiers(self.joined(run))) > 2
         ]

@@ -100,7 +100,10 @@ def parse(path: str, text: str) -> Tree | None:
 
 def symbols(path: str, text: str) -> list[Symbol]:
     """In the order of the file, each before its members. What is local to a named function is left out."""
-    tree = parse(path, text)
+    return symbols_in(parse(path, text), text)
+
+
+def symbols_in(tree: Tree | None, text: str) -> list[Symbol]:
     return list(_members(tree.root_node, "", 0, 0) if tree else _sections(split_lines(text)))
 
 

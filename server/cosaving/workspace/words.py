@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
 _BREAKS = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
@@ -17,6 +17,7 @@ _COMMON = frozenset(
     when where whether which while who will with would you your self def return fix fixes fixed feat please""".split()  # noqa: SIM905
 )
 _NAME = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::|#)[^\W\d][\w$]*)*")
+_ADDITION = re.compile(r"\b(add|adds|implement|introduce|let|allow|give|support|provide|feat|new)\b", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"`[^`]+`")
 
 
@@ -51,12 +52,22 @@ def terms(text: str) -> list[str]:
 @dataclass(frozen=True)
 class Query:
     text: str
+    opening: str
+    """The first sentence."""
     weights: dict[str, float]
     """Each term, weighted up where it is repeated, written as code, or in the first sentence."""
     names: frozenset[str]
     """What is written as code, whole ("Job.run") and in parts."""
     words: frozenset[str]
     """Every word as it is written, in lower case."""
+
+    @cached_property
+    def is_about_docs(self) -> bool:
+        return not self.words.isdisjoint(("doc", "docs", "docstring", "docstrings", "document", "documentation"))
+
+    @cached_property
+    def asks_for_addition(self) -> bool:
+        return _ADDITION.search(self.opening) is not None
 
     @classmethod
     def of(cls, requirement: str) -> "Query":
@@ -74,6 +85,8 @@ class Query:
         weights: dict[str, float] = {}
         for term in terms(text):
             weights[term] = min(weights.get(term, 0.7) + 0.3, 1.9)
+        if re.search(r"command.line|\bCLI\b|(?<![\w-])--\w", text):
+            weights = dict.fromkeys(terms("main cli argv args"), 1.5) | weights
         # "base url" in prose is `base_url` in code.
         for first, second in pairwise(identifiers(text)):
             weights.setdefault(_stem((first + second).replace(b"_", b"")), 0.99)
@@ -83,4 +96,4 @@ class Query:
         weights.pop("", None)
         heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:_MOST_TERMS]
         words = frozenset(re.findall(r"\w+", text.lower()))
-        return cls(text, {term: weights[term] for term in heaviest}, frozenset(names), words)
+        return cls(text, opening, {term: weights[term] for term in heaviest}, frozenset(names), words)
