@@ -1,0 +1,116 @@
+"""The tree views: waiting proposals, past runs, spending, and shortcuts."""
+
+import time
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+from cosaving import narration
+from cosaving.lsp.gauges import cost, duration
+from cosaving.lsp.protocol import Item, Overview
+from cosaving.lsp.run_view import STATUS_TONES, files
+from cosaving.memory.lessons import Lessons
+from cosaving.memory.store import RunRow, Store
+from cosaving.shortcuts.mining import Shortcut
+
+_MOST_RUNS, _MOST_PROPOSALS, _DAYS, _BAR = 100, 10, 30, 10
+_ICONS = {"good": "pass", "bad": "error", "warning": "warning", "plain": "circle-slash", "busy": "sync~spin"}
+_KINDS = {
+    "patch": ("Patches", "replayed for free", "wrench"),
+    "pitfall": ("Pitfalls", "told to the model", "warning"),
+    "solution": ("Solutions", "started from", "file-code"),
+    "instruction": ("Instructions", "for the paper policy", "note"),
+}
+
+
+def overview(store: Store, roots: Sequence[Path]) -> Overview:
+    rows = sorted((row for root in roots for row in store.runs(root, most=_MOST_RUNS)), key=lambda row: -row.started)
+    waiting = [row for row in rows if row.fate == "kept" and row.status != "running"][:_MOST_PROPOSALS]
+    return Overview(
+        proposals=[_proposal(store, row) for row in waiting],
+        history=[_run(row, with_folder=len(roots) > 1) for row in rows],
+        spending=_spending(store),
+        shortcuts=_shortcuts(Lessons(store), roots),
+        today=cost(store.spent_since(date.today())),
+    )
+
+
+def shortcuts_by_id(lessons: Lessons, roots: Sequence[Path]) -> dict[str, Shortcut]:
+    return {shortcut.id: shortcut for root in roots for shortcut in lessons.search(root)}
+
+
+def shortcut_text(lessons: Lessons, shortcut: Shortcut) -> str:
+    source = f"run {shortcut.run}" if shortcut.run else "a pack"
+    heading = f"A {shortcut.kind} from {source}. Paid: {lessons.record(shortcut.id)}."
+    return "\n\n".join(dict.fromkeys(filter(None, [heading, shortcut.text, str(shortcut.patch or "")])))
+
+
+def _run(row: RunRow, with_folder: bool = False) -> Item:
+    tone, fate = STATUS_TONES[row.status], "" if row.fate == "none" else row.fate
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(row.started))
+    status = narration.HEADLINES.get(row.status, row.status.capitalize())  # type: ignore[arg-type]
+    can_go_on = row.purpose == "build" and row.fate not in ("rejected", "undone")
+    contexts = {
+        "run": row.status != "running",
+        "proposed": row.fate == "kept",
+        "applied": row.fate == "applied",
+        "stopped": can_go_on and row.status == "budget",
+        "interrupted": can_go_on and row.status in ("interrupted", "cancelled", "error"),
+    }
+    return Item(
+        id=row.id,
+        label=narration.title(row.requirement, 40),
+        description=" · ".join(filter(None, [cost(row.spent), fate, Path(row.root).name * with_folder])),
+        tooltip=f"{narration.title(row.requirement, 400)}\n\n{status}. {cost(row.spent)}, "
+        f"{duration(row.spent.seconds)}, {narration.counted(row.calls, 'call')}.\n{row.model}, {when}, run {row.id}",
+        icon=_ICONS[tone],
+        tone=tone,
+        context=" ".join(word for word, applies in contexts.items() if applies),
+        run=row.id,
+    )
+
+
+def _proposal(store: Store, row: RunRow) -> Item:
+    children = [
+        Item(
+            id=f"{row.id}/{file.path}", label=file.path, description=file.change, context="file", run=row.id, file=file
+        )
+        for file in files(store.load(row.id))
+        if file.state == "proposed"
+    ]
+    return _run(row).but(children=children, description=narration.counted(len(children), "file"))
+
+
+def _spending(store: Store) -> list[Item]:
+    days = store.spent_by_day(_DAYS)
+    if not days:
+        return []
+    most, today = max(spent.tokens for spent in days.values()) or 1, date.today()
+    rows = [
+        Item(id="month", label="This month", description=cost(store.spent_since(today.replace(day=1))), icon="graph")
+    ]
+    for day, spent in days.items():
+        filled = max(round(_BAR * spent.tokens / most), 1)
+        rows.append(Item(id=day, label=day, description=f"{'▰' * filled}{'▱' * (_BAR - filled)} {cost(spent)}"))
+    return rows
+
+
+def _shortcuts(lessons: Lessons, roots: Sequence[Path]) -> list[Item]:
+    known, groups = shortcuts_by_id(lessons, roots), []
+    for kind, (label, use, icon) in _KINDS.items():
+        rows = [
+            Item(
+                id=name,
+                label=narration.title(str(shortcut.patch or shortcut.text), 50),
+                description=f"paid {record}" if (record := lessons.record(name)).tries else str(record),
+                tooltip=shortcut_text(lessons, shortcut)[:600],
+                context="shortcut taught" if shortcut.run else "shortcut",
+                run=shortcut.run,
+                shortcut=name,
+            )
+            for name, shortcut in known.items()
+            if shortcut.kind == kind
+        ]
+        if rows:
+            groups.append(Item(id=kind, label=label, description=f"{len(rows)}, {use}", icon=icon, children=rows))
+    return groups
