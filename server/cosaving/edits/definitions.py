@@ -26,7 +26,13 @@ def define(document: Document, target: str, pieces: list[Piece], intent: Intent)
     named = document.syntax.find(target) if target else []
     if named and named[0].kind == "function" and code and not any(map(_stands_alone, code)):
         raise UnusableReply(f"The hunk for {target} is no whole definition; send all of it, or -/+ lines with context.")
-    plan.place([(piece, _scope(plan.layout, piece, target, named)) for piece in code], named[-1] if named else None)
+    if len(named) == len(code) == 1 and intent.renames(named[0].short_name, code[0].name.rpartition(".")[2]):
+        plan.replace(code[0], named[0])
+    else:
+        # Beside a class or a plain function, or less indented than a method, a variable is the file's.
+        has_fields = all(p.is_variable or (p.is_method and not p.is_indented) or not p.symbol for p in code)
+        scopes = [_scope(plan.layout, piece, target, named, has_fields) for piece in code]
+        plan.place(list(zip(code, scopes, strict=True)), named[-1] if named else None)
     document.apply([*join_imports(document, [piece for piece in pieces if piece.role == "import"]), *plan.splices])
 
 
@@ -48,39 +54,48 @@ def remove(document: Document, target: str) -> None:
 
 def _stands_alone(piece: Piece) -> bool:
     """Not a statement out of some function's body."""
-    if not piece.symbol:
-        return False
-    return not piece.is_variable or (piece.name.isupper() and not piece.is_member) or piece.name[0] == "_"
+    if piece.is_variable:
+        return not piece.is_indented and (piece.name.isupper() or piece.name[0] == "_")
+    return piece.symbol is not None
 
 
-def _scope(layout: Layout, piece: Piece, target: str, named: list[Symbol]) -> Symbol | None:
+def _scope(layout: Layout, piece: Piece, target: str, named: list[Symbol], has_fields: bool) -> Symbol | None:
     """The class that a piece belongs to, or None for the file itself."""
     syntax, name = layout.syntax, piece.name
     if not piece.symbol or syntax.language == "go":
         return None
-    if target.rpartition(".")[2] == name and named:
-        if piece.is_member and "." not in target:
+    outer, _, last = target.rpartition(".")
+    if last == name and named:
+        if piece.is_method and not outer:
             named = [symbol for symbol in syntax.by_short_name[name] if symbol.depth] or named
         if len({symbol.name for symbol in named}) > 1:
             raise UnusableReply(f"{syntax.path} has several symbols named {name}; give its class after `@@`.")
         return layout.parent(named[0])
-    owner = layout.container(target) or (layout.parent(named[0]) if named else None)
-    if not owner and "." in target:
-        owner = layout.container(target.rpartition(".")[0])
-        if not owner and piece.is_member and syntax.language != "rust":
-            raise UnusableReply(f"{syntax.path} has no class {target.rpartition('.')[0]}; send the class whole.")
+    owner = layout.container(target) or (layout.parent(named[0]) if named else layout.container(outer))
     if owner:
-        is_own = target.rpartition(".")[2] == name or (layout.members(owner, name) and not layout.members(None, name))
-        is_field = piece.symbol.kind == "variable" and named[:1] == [owner] and not layout.members(None, name)
+        if piece.is_variable and len(indent_of(piece.code[0])) > len(layout.inner_indent(owner)) + 1:
+            raise UnusableReply(f"It is unclear where in {owner.name} to put {name}; use -/+ lines with context.")
+        is_own = last == name or (layout.members(owner, name) and not layout.members(None, name))
+        is_field = piece.is_variable and has_fields and owner in named and not layout.members(None, name)
         return owner if piece.is_member or is_own or is_field else None
-    if not piece.is_member or (layout.members(None, name) and not piece.in_shell):
-        return None
-    homes = {layout.parent(symbol) for symbol in syntax.find(name)} or {
-        s for s in syntax.symbols if s.kind in CONTAINERS
-    }
-    if len(homes) > 1 or (not homes and piece.in_shell):
+    if outer and not named and (piece.is_method or syntax.find(outer)):
+        raise UnusableReply(f"{syntax.path} has no class {outer}; send all of {outer}, or -/+ lines with context.")
+    return _only_home(layout, piece) if piece.is_member else None
+
+
+def _only_home(layout: Layout, piece: Piece) -> Symbol | None:
+    """For a member that came without the name of its class."""
+    syntax, name = layout.syntax, piece.name
+    homes = {layout.parent(symbol) for symbol in syntax.by_short_name.get(name, [])}
+    if piece.is_method:
+        homes = homes - {None} or homes or {*layout.containers}
+    elif not homes and piece.is_variable and not piece.is_indented:
+        homes = {*layout.containers}
+    elif not homes and not piece.is_variable and layout.inner_indent(None) == indent_of(piece.code[0]):
+        return None  # The whole module lies within a function.
+    if len(homes) != 1:
         raise UnusableReply(f"It is unclear which class of {syntax.path} gets {name}; start with `@@ Class.{name}`.")
-    return next(iter(homes), None)
+    return homes.pop()
 
 
 @dataclass
@@ -102,7 +117,7 @@ class _Plan:
         previous = {self.layout.parent(neighbour): neighbour} if neighbour and neighbour not in olds else {}
         for (piece, scope), old, later in zip(pieces, olds, reversed(following), strict=True):
             if old:
-                self._replace(piece, old)
+                self.replace(piece, old)
                 previous[scope] = old
             elif splice := self.layout.insertion(piece, scope, previous.get(scope), later):
                 self.splices.append(splice)
@@ -124,7 +139,7 @@ class _Plan:
         self.taken.update(same)
         return same[0] if same else None
 
-    def _replace(self, piece: Piece, old: Symbol) -> None:
+    def replace(self, piece: Piece, old: Symbol) -> None:
         document, syntax = self.document, self.layout.syntax
         if not self.layout.has_own_lines(old):
             raise UnusableReply(f"{old.name} shares a line of {syntax.path} with other code; use -/+ lines.")

@@ -10,9 +10,9 @@ from cosaving.edits.refusal import UnusableReply
 from cosaving.workspace.diff import LineMatcher
 
 PATCH_FORM = (
-    "For each file give its path, then one fenced block of hunks. A hunk is `@@ Class.name`, then that whole "
-    "definition (new or changed), or just -/+ lines; bare `@@` outside definitions. "
-    "New files go whole. To see more code first, reply only `SHOW name`."
+    "Per file: its path, then one fenced block of hunks. A hunk is a line `@@ Class.name`, then that whole definition, "
+    "new or changed, or just -/+ lines with minimal context (bare `@@`: anywhere in the file). New files go whole. "
+    "If you need more code, reply only `SHOW name`."
 )
 
 _NUMBERS = re.compile(r"-(\d{1,9})(?:,\d+)? \+\d+(?:,\d+)?|-\w+,\w+ \+\w+,\w+|\.\.\.")

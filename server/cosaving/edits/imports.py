@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cosaving.edits.document import Document, Splice
+from cosaving.edits.refusal import UnusableReply
 from cosaving.edits.snippets import Piece, statements
 
 _WIDEST = 100
+_MOST = 50
 
 
 class _Import(NamedTuple):
@@ -43,6 +45,8 @@ def join_imports(document: Document, new: list[Piece]) -> list[Splice]:
         names = tuple(name for name in dict.fromkeys(earlier + each.names) if name not in present.get(each.source, ()))
         if names or each.source not in present:
             missing[each.source] = each._replace(names=names)
+    if len(missing) > _MOST:
+        raise UnusableReply(f"A hunk adds more than {_MOST} imports to {document.path}; use -/+ lines with context.")
     if not old:
         return _first_imports(document, everything, [str(each) for each in missing.values()])
     first_code = next((p.start for p in everything if p.role == "definition" and p.start > old[0].start), None)

@@ -55,6 +55,10 @@ class Intent:
         is_special = short.endswith("__") or short == "constructor"
         return bool(short) and (_plain(short) in self._names or (is_special and _plain(owner) in self._names))
 
+    def renames(self, old: str, new: str) -> bool:
+        wishes = (wish for wish in self.wishes if "renam" in wish)
+        return old != new and self.drops(old) and any(new.lower() in re.findall(r"[\w$]+", wish) for wish in wishes)
+
     def drops_file(self, path: str) -> bool:
         return _plain(path.rpartition("/")[2]) in self._names
 

@@ -30,6 +30,7 @@ _SHOWS = re.compile(
 _GIVES = re.compile(r"\b(creat\w+|save|add|updated?|contents?|named?|here(.s| is)|put|write)\b", re.I)
 _OLD_CODE = re.compile(r"\W*(before|(the )?(original|old|current|buggy)( code| version)?( is| was)?)\W*", re.I)
 _PYTHON = re.compile(r"(def \w+\(|class \w+.*:|import \w[\w., ]*$|from [\w.]+ import |print\(.*\)$)")
+_ORDERS = re.compile(r"\b(?:(?:put|save) (?:it|this|the code) (?:in|as|to)|write|create) `?(\w+\.\w+)", re.I)
 _MOST_CANDIDATES = 30
 
 
@@ -42,6 +43,8 @@ class Text:
     path: str | None = None
     is_guess: bool = True
     """No label of its own names the file."""
+    is_open: bool = False
+    """The reply ends before a fence closes it."""
 
     @cached_property
     def defines(self) -> set[str]:
@@ -66,7 +69,7 @@ class Labels:
     @cached_property
     def shown(self) -> list[str]:
         """The files whose path the model was told."""
-        words = set(re.findall(r"[\w./@+-]*\w", self.seen))
+        words = {word.rstrip(".") for word in re.findall(r"[\w./@+-]+", self.seen)}
         return sorted(self.existing & words)
 
     @cached_property
@@ -80,10 +83,8 @@ class Labels:
         if len(above) == 2 and re.fullmatch(r"\W*(code|language|python)?\W*", above[1][:LONGEST_LABEL], re.I):
             above.pop()
         for name in [*on_fence[-1:], *map(undecorated, above[-1:])]:
-            is_odd = not kind_of_file(name) and block.kind in PROGRAMS and re.fullmatch(r"\w+(\.\w+)+", name)
-            if is_odd and name.rpartition(".")[2] in ("vue", "svelte", "scss", "less", "j2", "pyx", "ejs", "astro"):
-                is_odd = False
-            if (looks_like_path(name) and not is_odd) or (name and name in self.existing):
+            is_symbol = not kind_of_file(name) and block.kind in PROGRAMS and re.fullmatch(r"\w+(\.\w+)+", name)
+            if (looks_like_path(name) and not is_symbol) or (name and name in self.existing):
                 return name
         return None
 
@@ -96,12 +97,18 @@ class Labels:
                 return names[0] if is_given and len(names) == 1 else None
         return None
 
-    def text(self, block: Block) -> Text | None:
-        """None for a block that is surely no file."""
-        lines, kind, path = block.lines, block.kind, self.label(block)
+    def text(self, block: Block, path: str | None) -> Text | None:
+        """`path` is its label. None for a block that is surely no file."""
+        lines, kind = block.lines, block.kind
         first = next((line for line in lines if line.strip()), "")
         inside = path_alone(first)
-        if inside and kind_of_file(inside) and (inside == path or (not path and _fits(inside, kind))):
+        is_content = inside == first.strip() and kind not in PROGRAMS and len(trimmed(lines)) == 1
+        if (
+            inside
+            and kind_of_file(inside)
+            and not is_content
+            and (inside == path or (not path and _fits(inside, kind)))
+        ):
             is_kept = inside != first.strip() and (kind_of_file(inside) == "md" or self._starts_with(inside, first))
             lines, path = lines if is_kept else trimmed(lines[lines.index(first) + 1 :]), inside
             first = next(iter(lines), "")
@@ -121,18 +128,41 @@ class Labels:
         text = self.workspace.read(path, self.base) if path in self.existing else None
         return bool(text) and key((text or "")[:LONGEST_LABEL].partition("\n")[0]) == key(line)
 
-    def settle(self, texts: list[Text], taken: set[str]) -> list[Text]:
-        """Of blocks without a label, those that are files, one for each. `taken` are the files that have a label."""
+    def settle(self, texts: list[Text], labelled: list[Text | Patch]) -> list[Text]:
+        """Of blocks without a label, those that are files or parts of one."""
+        taken = {edit.path for edit in labelled if edit.path}
         has_program = any(text.kind in PROGRAMS for text in texts) or bool(taken)
         # An example makes up the name of the module that it imports, but a program means it.
         has_importer = bool(taken) or any(text.path or (text.defines and "from" in text.words) for text in texts)
         rivals: dict[str, list[Text]] = {}
+        additions = []
         for text in texts:
             path = text.path or (has_importer and self._imported_as(text))
             path = path or self._infer(text, taken, has_program, len(texts))
-            if path and path not in taken and not _uses(text, path):
-                rivals.setdefault(path, []).append(replace(text, path=path))
-        return [text for path, group in rivals.items() for text in self._best(group, path)]
+            if path and path not in taken:
+                rivals.setdefault(path, []).extend([] if _uses(text, path) else [replace(text, path=path)])
+            elif path := self._continued(text, labelled):
+                additions.append(replace(text, path=path))
+        return additions + [text for path, group in rivals.items() if group for text in self._best(group, path)]
+
+    def corrected(self, text: Text) -> Text:
+        """The only file of a new program takes the name that the requirement orders, not one that the model made up."""
+        ordered = {name for name in _ORDERS.findall(self.requirement) if kind_of_file(name) == text.kind}
+        names = {*ordered, *(path for path in self.required if kind_of_file(path) == text.kind)}
+        is_made_up = text.kind in PROGRAMS and re.fullmatch(r"(path/to/)?\w+\.\w+", text.path or "")
+        if not is_made_up or not ordered or len(names) > 1 or self.workspace.paths or text.path in self.base:
+            return text
+        return replace(text, path=names.pop())
+
+    def _continued(self, text: Text, labelled: list[Text | Patch]) -> str | None:
+        """The file that a block adds to: it has these definitions, or its own block calls for them."""
+        blocks = [edit for edit in labelled if isinstance(edit, Text)]
+        if not text.defines or any(text.defines & block.defines for block in blocks):
+            return None
+        paths = {block.path for block in blocks if text.defines & block.words}
+        paths |= {edit.path for edit in labelled if text.defines & self._defined_in(edit.path or "")}
+        paths = {path for path in paths if path and kind_of_file(path) == text.kind and not _uses(text, path)}
+        return paths.pop() if len(paths) == 1 else None
 
     def _imported_as(self, text: Text) -> str | None:
         modules = (

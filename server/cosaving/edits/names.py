@@ -20,6 +20,7 @@ _ALIASES = {
     "html": "htm", "sh": "bash shell zsh console terminal cmd bat powershell ps1 shell-session",
     "md": "markdown mdx rst", "txt": "text plaintext plain output pycon", "yaml": "yml", "ini": "cfg conf",
     "diff": "patch udiff", "json": "jsonc", "toml": "", "xml": "svg", "csv": "tsv", "sql": "",
+    "vue": "", "svelte": "", "astro": "", "scss": "sass less", "ejs": "", "j2": "jinja", "pyx": "", "ipynb": "",
 }  # fmt: skip
 _KINDS = {word: kind for kind in (*PROGRAMS, *_ALIASES) for word in (kind, *_ALIASES.get(kind, "").split())}
 _BARE_NAMES = re.compile(r"(Make|Docker|Proc|Gem|Rake|Just|Pip|Jenkins)file|LICENSE|README|CHANGELOG|\.[a-z][\w.-]+")
@@ -59,6 +60,8 @@ def looks_like_path(word: str) -> bool:
     name = word.replace("\\", "/").rpartition("/")[2]
     if not name or re.search(r"[\s=,;`]|://", word) or _NOT_FILES.fullmatch(word):
         return False
+    if name[0] == "." and name[1:] in _KINDS:
+        return False
     return bool(re.search(r"[^.]\.[A-Za-z][\w+]{0,11}$", name) or _BARE_NAMES.fullmatch(name) or name != word)
 
 
@@ -72,7 +75,7 @@ def paths_in(text: str) -> list[str]:
     """The files that a piece of prose mentions, in order. `Job.run` and `os.path` are none."""
     words = (word.rstrip(".:") for word in re.findall(r"[\w./\\~:@+-]+", text) if len(word) <= LONGEST_LABEL)
     known = (word for word in words if kind_of_file(word) or _BARE_NAMES.fullmatch(word))
-    return list(dict.fromkeys(word for word in known if looks_like_path(word) and not _KINDS.get(word[1:])))
+    return list(dict.fromkeys(word for word in known if looks_like_path(word)))
 
 
 def canonical(name: str, workspace: Workspace, *, follow: bool = True) -> str:

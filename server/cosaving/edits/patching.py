@@ -1,5 +1,7 @@
 """Decides what a hunk means for its file, and does it."""
 
+import re
+
 from cosaving.edits.definitions import define, remove
 from cosaving.edits.document import Document, Splice
 from cosaving.edits.elision import is_gap
@@ -11,7 +13,9 @@ from cosaving.edits.refusal import UnusableReply, quoted
 from cosaving.edits.rewriting import apply_block
 from cosaving.edits.sight import key
 from cosaving.edits.snippets import Piece, Snippet, read_snippet
-from cosaving.edits.syntax import Syntax
+from cosaving.edits.syntax import Syntax, indent_of, reindented
+
+_ATTRIBUTE = re.compile(r"\s*(self|this)\.#?\w+ *[:=]")
 
 
 def in_order(document: Document, hunks: list[Hunk]) -> list[Hunk]:
@@ -110,6 +114,8 @@ def _add(document: Document, hunk: Hunk, lines: list[str], intent: Intent, *, si
         apply_block(document, lines, intent, in_hunk=True)
     elif not document.syntax.language:
         _add_text(document, hunk, lines, signed)
+    elif signed and (splice := _at_the_end(document, hunk, trimmed(lines))):
+        document.apply([splice])
     elif (snippet := read_snippet(document.path, trimmed(lines))) and _is_placeable(snippet, hunk):
         define(document, hunk.target, snippet.pieces, intent)
     else:
@@ -117,6 +123,25 @@ def _add(document: Document, hunk: Hunk, lines: list[str], intent: Intent, *, si
             f"The hunk from {quoted(trimmed(lines)[0])} on is no whole definition that parses; "
             "send all of one, or -/+ lines with context."
         )
+
+
+def _at_the_end(document: Document, hunk: Hunk, lines: list[str]) -> Splice | None:
+    """New attributes go at the end of a constructor, and new entries at the end of a table."""
+    syntax = document.syntax
+    if len(named := syntax.find(hunk.target)) != 1 or named[0].body >= named[0].end:
+        return None
+    symbol, row = named[0], named[0].end - (syntax.language != "python")
+    body = [line for line in syntax.lines[symbol.body : symbol.end] if line.strip()]
+    if symbol.short_name in ("__init__", "constructor"):
+        sets = all(_ATTRIBUTE.match(line) or line.lstrip().startswith(("#", "//")) for line in lines if line.strip())
+        is_clear = sets and not any(line.split()[0].rstrip(";") == "return" for line in body)
+    else:
+        row = symbol.end - 1
+        is_table = symbol.kind == "variable" and len(body) > 1 and body[-1].strip()[0] in ")]}"
+        is_clear = is_table and body[-2].rstrip().endswith(",") and lines[-1].rstrip().endswith(",")
+    if not is_clear or not body:
+        return None
+    return Splice(row, row, reindented(lines, indent_of(lines[0]), indent_of(body[0]), syntax.unit))
 
 
 def _is_placeable(snippet: Snippet, hunk: Hunk) -> bool:

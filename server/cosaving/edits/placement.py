@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from cosaving.edits.document import Document, Splice
@@ -51,16 +52,22 @@ class Layout:
     def names(self, scope: Symbol | None) -> list[str]:
         return list(self._members.get(scope, {}))
 
+    @cached_property
+    def containers(self) -> list[Symbol]:
+        return [symbol for symbol in self.syntax.symbols if symbol.kind in CONTAINERS]
+
     def container(self, name: str) -> Symbol | None:
         found = self.syntax.find(f"impl {name}") + self.syntax.find(name) if name else []
         return next((symbol for symbol in found if symbol.kind in CONTAINERS or symbol in self._children), None)
 
     def has_own_lines(self, symbol: Symbol) -> bool:
         parent = self.parent(symbol)
-        sharing = self.syntax.starts[symbol.depth, symbol.start], self.syntax.owners[symbol.end - 1]
-        return (not parent or parent.body <= symbol.start) and all(
-            other == symbol or (other and other.depth > symbol.depth) for other in sharing
-        )
+        return symbol not in self._crowded and (not parent or parent.body <= symbol.start)
+
+    @cached_property
+    def _crowded(self) -> set[Symbol]:
+        pairs = (pair for children in self._children.values() for pair in pairwise(children))
+        return {symbol for first, second in pairs if first.end > second.start for symbol in (first, second)}
 
     def inner_indent(self, scope: Symbol | None) -> str:
         children = self._children.get(scope)

@@ -1,7 +1,7 @@
 """Reads a model's reply into a new state of the code, whole or not at all."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import PurePosixPath
 
@@ -11,10 +11,10 @@ from cosaving.edits.fences import Block, find_blocks
 from cosaving.edits.hunks import PATCH_FORM, Command, Patch, read_command, read_patches, trimmed
 from cosaving.edits.intent import Intent
 from cosaving.edits.labels import Labels, Text
-from cosaving.edits.names import PROGRAMS, canonical, kind_of_file, looks_like_path, path_alone
+from cosaving.edits.names import PROGRAMS, canonical, kind_of_file, looks_like_path, path_alone, paths_in
 from cosaving.edits.patching import apply_hunk, as_hunk, in_order
 from cosaving.edits.refusal import UnusableReply
-from cosaving.edits.rewriting import apply_block
+from cosaving.edits.rewriting import apply_block, stops_short
 from cosaving.edits.sight import Sight, key
 from cosaving.edits.syntax import Syntax
 from cosaving.edits.thinking import without_thinking
@@ -73,9 +73,13 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
     _limit(len(blocks))
     edits: list[Edit] = []
     previous: str | None = None
+    name: str | None = None
     for block in blocks:
         edits += filter(None, map(read_command, block.prose))
-        label = labels.label(block)
+        label, name = labels.label(block) or name, None
+        if len(lines := trimmed(block.lines)) == 1 and block.kind in PROGRAMS and lines == paths_in(lines[0]):
+            name = lines[0]  # A block that holds only the name of the next.
+            continue
         own = kind_of_file(label or "")
         kind = "diff" if block.kind == "diff" else own or block.kind
         if commands := _commands(block, label):
@@ -85,15 +89,15 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
                 patch.path = patch.path or label or labels.mentioned(block, "") or previous or labels.of_patch(patch)
                 previous = patch.path
             edits += parts
-        elif found := labels.text(block):
-            edits.append(found)
+        elif found := labels.text(block, label):
+            edits.append(replace(found, is_open=block is blocks[-1] and not block.closed))
             previous = found.path or previous
     edits += filter(None, map(read_command, rest))
     _limit(sum(len(edit.hunks) if isinstance(edit, Patch) else 1 for edit in edits))
     guesses = [edit for edit in edits if isinstance(edit, Text) and edit.is_guess]
     sure = [edit for edit in edits if not (isinstance(edit, Text) and edit.is_guess)]
-    taken = {edit.path for edit in sure if not isinstance(edit, Command) and edit.path}
-    return [*sure, *labels.settle(guesses, taken)]
+    edits = [*sure, *labels.settle(guesses, [edit for edit in sure if not isinstance(edit, Command)])]
+    return [labels.corrected(edits[0])] if len(edits) == 1 and isinstance(edits[0], Text) else edits
 
 
 def _commands(block: Block, label: str | None) -> list[Command]:
@@ -157,6 +161,8 @@ class _State:
                     apply_hunk(document, hunk, self.intent)
             else:
                 self._count(document)
+                if edit.is_open and not document.is_draft and stops_short(document, edit.lines):
+                    raise UnusableReply(_CUT_OFF)
                 names = document.syntax.named if document.lines else ()
                 moved = {name for name in names if homes().get(name, edit.path) != edit.path}
                 apply_block(document, edit.lines, self.intent, moved, is_guess=edit.is_guess)

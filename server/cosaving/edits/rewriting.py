@@ -45,6 +45,15 @@ def apply_block(
     document.apply([document.rewrite(0, len(document.lines), lines)])
 
 
+def stops_short(document: Document, lines: list[str]) -> bool:
+    """Whether a block that no fence closes looks cut off, whatever the server says about it."""
+    old, new = ([key(line) for line in side if line.strip()] for side in (document.syntax.lines, lines))
+    tree = Syntax(document.path, lines).tree
+    if not new or (tree and tree.root_node.has_error):
+        return True
+    return new[-1:] != old[-1:] and any(line.startswith(new[-1]) for line in old)
+
+
 class _Comparison:
     """A block beside the file that it is for."""
 

@@ -54,11 +54,20 @@ class Piece:
     def is_member(self) -> bool:
         if not self.symbol or self.source.language == "go":
             return False
-        if self.source.language == "java":
-            return self.symbol.kind != "class" or bool(indent_of(self.code[0]))
+        is_field = self.is_variable and (self.in_shell or self.source.language == "java")
+        return is_field or self.is_method or self.is_indented
+
+    @property
+    def is_indented(self) -> bool:
+        """A single space is what a diff puts before context."""
+        return indent_of(self.source.lines[self.start]) not in ("", " ")
+
+    @property
+    def is_method(self) -> bool:
+        if not self.symbol or self.symbol.kind != "function":
+            return False
         signature = " ".join(self.source.lines[self.symbol.start : self.symbol.body])
-        is_method = self.symbol.kind == "function" and _RECEIVER.search(signature) is not None
-        return self.in_shell or is_method or bool(indent_of(self.code[0]))
+        return self.in_shell or self.source.language == "java" or _RECEIVER.search(signature) is not None
 
     def at(self, indent: str, unit: str) -> list[str]:
         """Its lines at another indentation. Strings keep their value."""
@@ -123,8 +132,8 @@ def _parsed(written: Syntax, gaps: set[int], shell: str | None) -> Snippet | Non
 
 
 def _misread(pieces: list[Piece]) -> bool:
-    """Outside a class, a JavaScript method reads as a call and a block."""
-    return any(piece.node and piece.node.type == "statement_block" for piece in pieces)
+    """Outside a class, a JavaScript method reads as a call and a block, or as a label."""
+    return any(piece.node and piece.node.type in ("statement_block", "labeled_statement") for piece in pieces)
 
 
 def statements(syntax: Syntax) -> list[Piece]:
@@ -146,6 +155,7 @@ def _pieces(source: Syntax, scope: Node, depth: int, in_shell: bool) -> Iterator
             lead = span.start if lead < 0 else lead
             continue
         symbol = source.starts.get((depth, span.start))
+        symbol = None if symbol and symbol.name.startswith(("self.", "this.")) else symbol
         done = max(span.stop, symbol.end if symbol else 0)
         covered = range(span.start if lead < 0 else lead, done)
         lead = -1

@@ -70,7 +70,8 @@ class Syntax:
     def top(self, symbol: Symbol) -> int:
         """Where a symbol starts once the comment above it counts, unless that is the head of the file."""
         row = min(symbol.start, symbol.doc.start) if symbol.doc else symbol.start
-        while self.language == "python" and row and self.lines[row - 1].lstrip().startswith("#"):
+        comment = indent_of(self.lines[symbol.start]) + "#"
+        while self.language == "python" and row and self.lines[row - 1].startswith(comment):
             row -= 1
         is_head = row == 0 and any(_FILE_HEAD.search(line) for line in self.lines[: symbol.start])
         return symbol.start if is_head else row
@@ -126,7 +127,8 @@ class Syntax:
 
     @cached_property
     def unit(self) -> str:
-        return indent_unit(self.lines) or ("\t" if self.language == "go" else "    ")
+        code = [line for row, line in enumerate(self.lines) if row not in self.string_rows]
+        return indent_unit(code) or ("\t" if self.language == "go" else "    ")
 
 
 @cache

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer
 from cosaving.data import Changes, Data
 from cosaving.errors import CosavingError
 from cosaving.workspace.diff import LineMatcher
-from cosaving.workspace.journal import Write, commit, locked, recover, remove_empty
+from cosaving.workspace.journal import Write, commit, locked, recover, remove_empty, stamp_of
 from cosaving.workspace.snapshot import Workspace, decode, encode
 from cosaving.workspace.symbols import split_lines
 
@@ -70,13 +70,14 @@ def _write(workspace: Workspace, before: Changes, after: Changes, journal: Path,
         with locked(journal):
             files = {path: workspace.locate(path) for path in after if after[path] != before.get(path)}
             _refuse_aliases(files)
+            stamps = {path: stamp_of(file) for path, file in files.items()}
             new = _merge_all(workspace, files, before, after)
             old = {path: workspace.read(path) for path in new}
             deleted = {p: stat.S_IMODE(files[p].stat().st_mode) for p in new if new[p] is None and files[p].exists()}
             modes = {**{p: deleted[origin] for p, origin in _renames(old, new).items() if origin in deleted}, **modes}
             folders = sorted({f for p in new if new[p] is not None for f in files[p].parents if not f.exists()})
             writes = [
-                Write(files[path], None if text is None else encode(text), modes.get(path))
+                Write(files[path], None if text is None else encode(text), modes.get(path), stamps[path])
                 for path, text in new.items()
                 if text is not None or path in deleted
             ]

@@ -23,8 +23,15 @@ class Write(NamedTuple):
     file: Path
     data: bytes | None
     """None deletes the file."""
-    mode: int | None = None
+    mode: int | None
     """For a file that does not exist yet."""
+    stamp: tuple[int, int] | None
+    """From before the file was read."""
+
+
+def stamp_of(file: Path) -> tuple[int, int] | None:
+    status = file.stat() if file.is_file() else None
+    return status and (status.st_mtime_ns, status.st_size)
 
 
 class _Swap(NamedTuple):
@@ -76,7 +83,9 @@ def commit(journal: Path, writes: Sequence[Write], new_folders: Sequence[Path]) 
             folder.mkdir()
         for write, swap in zip(writes, swaps, strict=True):
             _stage(write, swap)
-        for swap in swaps:
+        for write, swap in zip(writes, swaps, strict=True):
+            if stamp_of(write.file) != write.stamp:
+                raise CosavingError(f"{write.file.name} was saved just now, so nothing was written. Try again.")
             if swap.digest:
                 swap.new.replace(swap.file)
             else:
