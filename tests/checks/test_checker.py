@@ -31,6 +31,18 @@ async def test_a_state_that_gets_further_scores_higher(root):
     assert [each.detail for each in reports[3].findings] == ["assert math.isclose(f(2), 4)\ngot 8"]
 
 
+async def test_a_right_function_in_a_faulty_script_beats_a_wrong_one(check):
+    faulty = await check({"solution.py": "def f(x): return 2 * x\nif __name__ == '__main__': 1 / 0"}, DOUBLE)
+    wrong = await check({"solution.py": "def f(x): return -1"}, DOUBLE)
+    assert faulty.verdict == "failed" and faulty.score > wrong.score
+
+
+async def test_a_disk_that_cannot_be_written_leaves_the_code_unverified(root, monkeypatch):
+    async with Checker(Workspace(root), "") as checker:
+        monkeypatch.setattr("tempfile.tempdir", str(root / "missing"))
+        assert (await checker.check({"main.py": "print(1)"})).verdict == "unverified"
+
+
 async def test_a_crash_is_placed_at_the_deepest_frame_of_the_project(check):
     files = {"main.py": "import shop\nshop.load()\n", "shop.py": "import json\ndef load():\n    json.loads(object())\n"}
     (finding,) = (await check(files)).findings

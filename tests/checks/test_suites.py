@@ -71,6 +71,16 @@ async def test_the_nearest_tests_come_first(check, lay):
     assert note(await check({"src/shop/cart.py": GOOD})) == "10 pass; 1 failed before too"
 
 
+async def test_a_test_that_fails_only_among_the_others_is_not_ours(check, lay):
+    lay({"cart.py": GOOD, "test_it.py": "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen\n"})
+    assert (await check({"cart.py": GOOD + "TAX = 1\n"})).verdict == "passed"
+
+
+async def test_passing_tests_make_up_for_a_launch_that_needs_settings(check, lay):
+    lay({**SHOP, "main.py": "import os\nos.environ['SHOP_URL']\n"})
+    assert (await check({"src/shop/cart.py": GOOD})).verdict == "passed"
+
+
 async def test_unittest_cases(check, lay):
     case = "import unittest\nfrom cart import total\nclass T(unittest.TestCase):\n    def setUp(self): self.a = 2\n"
     lay({"cart.py": GOOD, "tests.py": case + "    def test_it(self): self.assertEqual(total(self.a, 1), 3)\n"})

@@ -56,6 +56,14 @@ class Checker:
             await self._runner.close()
 
     async def check(self, changes: Changes) -> Report:
+        try:
+            report = await self._check(changes)
+        except* OSError as errors:  # A full disk, say. What was paid for is still worth handing over.
+            outcome = skipped("launch", f"the checks could not be run: {errors.exceptions[0]}").outcome
+            report = Report(verdict="unverified", score=0, outcomes=(outcome,))
+        return report
+
+    async def _check(self, changes: Changes) -> Report:
         found = await new_static_findings(self._workspace, changes, self._requirement)
         if errors := [finding for finding in found if finding.check == "syntax"]:
             return Report(
@@ -73,7 +81,7 @@ class Checker:
                 done += [each async for each in self._run(Trial(self._runner, self._requirement, changes))]
         else:
             done.append(skipped("launch", "there is no sandbox on this machine, so the code was not run"))
-        return self._report(done)
+        return _report(done, has_command=bool(self._test_command))
 
     async def tidy(self, changes: Changes) -> Changes:
         """With the new files formatted."""
@@ -90,14 +98,13 @@ class Checker:
             return await run_written_tests(Trial(self._runner, self._requirement, changes), path)
 
     async def _run(self, trial: Trial) -> AsyncIterator[Checked]:
-        """Stops at the first check that fails."""
-        ran = False
-        for step in (check_launch, check_examples):
-            if checked := await step(trial):
-                yield checked
-                if checked.findings:
-                    return
-                ran = True
+        """Examples are run even after a crash, since they tell a right function in a faulty script from a wrong one."""
+        first = [checked for step in (check_launch, check_examples) if (checked := await step(trial))]
+        for each in first:
+            yield each
+        if any(each.findings for each in first):
+            return
+        ran = bool(first)
         if self._test_command:
             yield await check_own_command(trial, self._test_command)
             return
@@ -119,26 +126,40 @@ class Checker:
         elif not ran:
             yield skipped("tests", "there is no program to launch and no test to run")
 
-    def _report(self, done: list[Checked]) -> Report:
-        findings = [finding for each in done for finding in each.findings]
-        # A fault that was found by reading need not be told again as the crash that it causes.
-        read = {(each.path, each.line) for each in findings if each.check in _READ_ONLY}
-        findings = [
-            each for each in findings if each.check in _READ_ONLY or (each.path, each.line) not in read or not each.line
-        ]
-        shares, reached = dict.fromkeys(_WEIGHTS, 1.0), 1.0
-        for check in _WEIGHTS:
-            own = [
-                each.share if each.findings else 0.9 if each.skipped else 1.0 for each in done if each.check == check
-            ]
-            shares[check] = min(own, default=reached)
-            if check not in _READ_ONLY and any(each.findings for each in done if each.check == check):
-                reached = 0.0
-        vouched = self._test_command and any(each.check == "tests" and not each.skipped for each in done)
-        unsure = any(each.skipped for each in done) and not vouched
-        return Report(
-            verdict="failed" if findings else "unverified" if unsure else "passed",
-            score=sum(_WEIGHTS[check] * share for check, share in shares.items()) / sum(_WEIGHTS.values()),
-            outcomes=tuple(each.outcome for each in done),
-            findings=tuple(findings),
-        )
+
+def _report(done: list[Checked], *, has_command: bool) -> Report:
+    findings = _distinct([finding for each in done for finding in each.findings])
+    return Report(
+        verdict="failed" if findings else "passed" if _is_verified(done, has_command) else "unverified",
+        score=_score(done),
+        outcomes=tuple(each.outcome for each in done),
+        findings=findings,
+    )
+
+
+def _distinct(findings: list[Finding]) -> tuple[Finding, ...]:
+    """A fault that one check has found is not told again as what it causes in a later one."""
+    first = {(each.path, each.line): each.check for each in reversed(findings)}
+    return tuple(each for each in findings if not each.line or each.check in (*_READ_ONLY, first[each.path, each.line]))
+
+
+def _is_verified(done: list[Checked], has_command: bool) -> bool:
+    """The user's own command makes up for any check that was skipped, and tests or examples for a bare launch."""
+    passed, gaps = {each.check for each in done if not each.skipped}, [each for each in done if each.skipped]
+    if has_command and "tests" in passed:
+        return True
+    return all(
+        gap.check == "launch" and passed & {"tests", "examples"} and "not installed" not in gap.note for gap in gaps
+    )
+
+
+def _score(done: list[Checked]) -> float:
+    """A check with nothing to do counts as passed, unless a failure came before it."""
+    total, reached = 0.0, 1.0
+    for check, weight in _WEIGHTS.items():
+        own = [each for each in done if each.check == check]
+        shares = (each.share if each.findings else 0.9 * reached if each.skipped else 1.0 for each in own)
+        total += weight * min(shares, default=reached)
+        if check not in _READ_ONLY and any(each.findings for each in own):
+            reached = 0.0
+    return total / sum(_WEIGHTS.values())

@@ -35,7 +35,7 @@ _PASSED_TEST = re.compile(
 _CANNOT_START = re.compile(
     r"command not found|: not found|is not recognized as an internal|GOPROXY=off|missing go\.sum entry|offline mode"
     r"|--offline was specified|no matching package named|toolchain '.*' is not installed|could not choose a version"
-    r"|linker `\w+` not found|No compiler is provided|JAVA_HOME"
+    r"|linker `\w+` not found|No compiler is provided|JAVA_HOME|cannot find GOROOT"
 )
 _ASSERTED = re.compile(r"AssertionError(?!.*(Errno|EACCES))|^E +assert|assertion .*failed|^\s*Expected:", re.MULTILINE)
 _TELLING = re.compile(
@@ -78,7 +78,7 @@ class CommandSuites:
         if reason := _cannot_run(trial, result):
             return skipped("tests", f"`{name}` {reason}")
         failed = _failed_tests(result)
-        if not trial.workspace.paths:
+        if trial.is_from_nothing:
             return _failed(trial, name, result, failed)
         if line not in self._before:
             self._before[line] = await trial.runner.shell(trial.start.changes, line, SUITE)

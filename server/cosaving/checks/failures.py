@@ -17,7 +17,7 @@ _NEEDS = {
         r"\[Errno \d+\] (Permission denied|Operation not permitted)|Read-only file system|Network is unreachable"
         r"|Connection refused|name resolution|Name or service not known|nodename nor servname|No route to host"
         r"|Cannot assign requested address|No space left on device|File too large|could not bind on any address"
-        r"|Address already in use|EADDRINUSE"
+        r"|Address already in use|EADDRINUSE|attempt to write a readonly database"
         r"|\b(EACCES|EPERM|EROFS|ENETUNREACH|ECONNREFUSED|EAI_AGAIN|ENOTFOUND|ENOTCACHED)\b|fetch failed"
         r"|\(os error (1|13|30|101)\)|: (permission denied|operation not permitted)|not a git repository"
         r"|(No such file or directory:|ENOENT: no such file or directory, \w+) '(/(?!tmp/)|~/\.|\.\./|\.git\b)"

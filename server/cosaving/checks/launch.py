@@ -41,7 +41,7 @@ def can_launch(path: str, text: str) -> bool:
 
 
 async def check_launch(trial: Trial) -> Checked | None:
-    if not trial.workspace.paths and (missing := _missing_programs(trial)):
+    if trial.is_from_nothing and (missing := _missing_programs(trial)):
         return Checked("launch", missing)
     files = [path for path, text in trial.written.items() if can_launch(path, text) and not is_test(path)]
     files = [path for path in files if path.endswith("__main__.py") or not _NOT_A_MODULE.search(path)]
@@ -49,7 +49,7 @@ async def check_launch(trial: Trial) -> Checked | None:
         return None
     entry = _entry(trial, files)
     seen = await _launch(trial, entry, files)
-    if seen.findings and trial.workspace.paths:
+    if seen.findings and not trial.is_from_nothing:
         start = trial.start
         existing = [path for path in files if start.read(path) is not None]
         before = await _launch(start, entry if entry and start.read(entry) is not None else None, existing)
@@ -74,7 +74,7 @@ def _entry(trial: Trial, files: list[str]) -> str | None:
     """The program that the requirement names, else one with a usual name, else a changed script."""
     usual = [path for path in trial.paths if _USUAL_ENTRY.fullmatch(path) and (path in files or "__main__" not in path)]
     scripts = [path for path in files if _ACTS_AS_SCRIPT.search(trial.written[path]) or path.endswith("__main__.py")]
-    alone = files if len(files) == 1 and not trial.workspace.paths else []
+    alone = files if len(files) == 1 and trial.is_from_nothing else []
     named = [path for path in named_programs(trial.requirement) if path in (*usual, *scripts, *alone)]
     kinds = {path.endswith("js") for path in files}
     candidates = (*named, *sorted(usual, key=lambda path: "main" not in path), *scripts, *alone)
@@ -169,4 +169,4 @@ def _lacks_surroundings(trial: Trial, failure: Failure, imported: bool) -> str |
     is_bundled = imported and re.search(
         r"outside a module|Unknown file extension|imported from|token 'export'", failure.message
     )
-    return "seems to be meant for a bundler" if is_bundled and trial.workspace.paths else None
+    return "seems to be meant for a bundler" if is_bundled and not trial.is_from_nothing else None

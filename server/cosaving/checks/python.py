@@ -72,6 +72,7 @@ async def _ruff(folder: Path, texts: Mapping[str, str]) -> list[Finding]:
             end_column=each["end_location"]["column"] - 1,
         )
         for each in json.loads(result.stdout or "[]")
+        if each["code"] != "E902"  # It could not read the file.
     ]
 
 

@@ -20,6 +20,7 @@ _LEFT_OUT |= {".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _MOST_COPIED_FILES = 2000
 """Of a folder that holds no source. A bigger one is linked, and can only be read."""
 _MOST_COPIED_BYTES = 32 << 20
+_FULL_COPY_BYTES, _ALWAYS_COPIED_BYTES = 512 << 20, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Scratch:
         """What the copy only links to, which the sandbox must let it read."""
         self.abandoned = threading.Event()
         self._workspace = workspace
+        self._copied_bytes = 0
         self._start: dict[str, _Entry] = {}
         self._laid: dict[str, tuple[_Entry, tuple[int, ...]]] = {}
 
@@ -77,10 +79,15 @@ class Scratch:
                 continue
             elif entry.is_symlink():
                 self._start[path] = self._link_to(real)
-            elif entry.is_file() and entry.stat().st_size > _MOST_COPIED_BYTES:
-                self._link(path, real, [])
             elif entry.is_file():
-                self._start[path] = real
+                self._add_file(real, path, entry.stat().st_size)
+
+    def _add_file(self, file: Path, path: str, size: int) -> None:
+        if size > (_MOST_COPIED_BYTES if self._copied_bytes < _FULL_COPY_BYTES else _ALWAYS_COPIED_BYTES):
+            self._link(path, file, [])
+        else:
+            self._start[path] = file
+            self._copied_bytes += size
 
     def _add_subfolder(self, folder: Path, path: str, sources: set[str] | None) -> None:
         if folder.name == "node_modules":
@@ -94,7 +101,7 @@ class Scratch:
             self._start[path] = None
             self._add_folder(folder, f"{path}/", sources)
         else:
-            small, private = _inspect(folder)
+            small, private = _inspect(folder, self.abandoned)
             if small:
                 self._add_subfolder(folder, path, None)
             else:
@@ -196,10 +203,10 @@ def _stamp(file: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _inspect(folder: Path) -> tuple[bool, list[Path]]:
+def _inspect(folder: Path, abandoned: threading.Event) -> tuple[bool, list[Path]]:
     """Whether a folder is small enough to copy, and what in it is private."""
     files, size, private, pending = 0, 0, [], [str(folder)]
-    while pending:
+    while pending and not abandoned.is_set():
         for entry in _entries(pending.pop()):
             if entry.name in _LEFT_OUT - {"__pycache__"} or is_secret_file(entry.path):
                 private.append(Path(entry.path))

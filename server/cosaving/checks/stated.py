@@ -22,7 +22,10 @@ _PRINTS = re.compile(
 _PATTERN = re.compile(r"(?<![\w./-])[A-Z][A-Z_]*(?![\w.-])|<\w[\w -]*>|\[[-\w][^\],]*\]|\{\w+\}|\.\.\.|…")
 _DESCRIBES_FAULT = re.compile(r"\b(currently|now|today|instead|but|wrongly|incorrectly)\b", re.IGNORECASE)
 _JAVASCRIPT_ASSERTION = re.compile(r"(?:^[-* ]*|`)((?:console\.)?assert(?:\.\w+)?\([^`\n]*\));?(?:`| *$)", re.MULTILINE)
+_LEADS_IN = re.compile(r"^([-*]|\d+[.)])$|(examples?|e\.g\.|tests?|pass|satisfy)[:,]?$", re.IGNORECASE)
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _LONGEST_STATEMENT = 40
+_MOST_LINES = 2000
 
 
 @dataclass(frozen=True)
@@ -69,22 +72,22 @@ def javascript_steps(requirement: str) -> list[Step]:
 
 def commands(requirement: str) -> list[Command]:
     """Those of a shell transcript, and those that a sentence gives with their whole output."""
-    lines, found = _lines(requirement), []
+    lines, found, fenced = _lines(requirement), [], False
     for at, line in enumerate(lines):
+        fenced ^= line.lstrip().startswith("```")
         if line.lstrip().startswith("$ "):
-            fenced = sum(each.lstrip().startswith("```") for each in lines[:at]) % 2
             output = _until(lines, at + 1, r"\s*(\$ |\$$|```)" if fenced else r"\s*(\$ |\$$|```|$)")
             found.append(Command(line.lstrip()[2:].strip(), textwrap.dedent("\n".join(output)).strip("\n")))
     for line in lines:
         if not _DESCRIBES_FAULT.search(line):
             found += [Command(*pair) for pair in _PRINTS.findall(line) if not _PATTERN.search(" ".join(pair))]
     # Each may build on those before it, so one that is only a pattern ends the list.
-    patterns = (at for at, each in enumerate(found) if _PATTERN.search(re.sub(r"'[^']*'|\"[^\"]*\"", "", each.line)))
+    patterns = (at for at, each in enumerate(found) if _PATTERN.search(_STRING.sub("", each.line)))
     return found[: next(patterns, len(found))]
 
 
 def _lines(requirement: str) -> list[str]:
-    return re.split(r"\r\n?|\n", requirement.replace("\xa0", " "))
+    return re.split(r"\r\n?|\n", requirement.replace("\xa0", " "))[:_MOST_LINES]
 
 
 def _until(lines: list[str], start: int, end: str) -> list[str]:
@@ -118,15 +121,17 @@ def _statement(lines: list[str], at: int) -> tuple[list[Step], int]:
     line = lines[at]
     if quoted := re.findall(r"`(assert [^`]+)`", line):
         return [Step(each) for each in quoted if _asserts_call(each) and not _DESCRIBES_FAULT.search(line)], at + 1
-    first = re.sub(
-        r"^\s*(?:[-*]|\d+[.)]|.*(?:[eE]xamples?|e\.g\.|[tT]ests?|pass|satisfy)[:,]?)\s+(?=assert )", "", line
-    ).strip()
+    lead, word, rest = line.partition("assert ")
+    first = (word + rest if word and _LEADS_IN.search(lead.strip()[-20:]) else line).strip()
     if not re.match(r"assert\b|(from|import) |[\w.]+(\(| = )", first) or _is_in_definition(lines, at):
         return [], at + 1
-    for end in range(at + 1, min(at + _LONGEST_STATEMENT, len(lines)) + 1):
-        source = "\n".join([first, *lines[at + 1 : end]])
-        if tree := _parse(source := source.removesuffix(".")):
-            parts = [ast.get_source_segment(source, node) or "" for node in tree.body]
+    source, depth = "", 0
+    for end, more in enumerate([first, *lines[at + 1 : at + _LONGEST_STATEMENT]], at + 1):
+        source += f"{more}\n"
+        depth += sum(1 if mark in "([{" else -1 for mark in re.findall(r"[][(){}]", _STRING.sub("", more)))
+        if depth <= 0:
+            tree = _parse(source := source.strip().removesuffix("."))
+            parts = [ast.get_source_segment(source, node) or "" for node in tree.body] if tree else []
             return [Step(part) for part in parts if not part.startswith("assert") or _asserts_call(part)], end
     return [], at + 1
 

@@ -88,13 +88,20 @@ class PythonSuite:
         unknown = [
             name for name in failed if name not in self._failed_before and not must_pass(trial.requirement, name)
         ]
-        files = [
-            file for file in dict.fromkeys(name.partition("::")[0] for name in unknown) if start.read(file) is not None
-        ]
+        files = [file for file in _files_of(unknown) if start.read(file) is not None]
         if files:
             before, trouble = await _run_suite(start, files, None, set(unknown))
             self._failed_before |= {name: bool(before.get(name, trouble)) for name in unknown}
-        return [name for name in failed if not self._failed_before.get(name)]
+        new = [name for name in failed if not self._failed_before.get(name)]
+        if new and all(name in self._failed_before for name in new):
+            # Before, they were run by themselves. Failing only among the others, or at times, proves nothing.
+            again, _ = await _run_suite(trial, _files_of(new), None, set(new))
+            return [name for name in new if again.get(name, True)]
+        return new
+
+
+def _files_of(tests: list[str]) -> list[str]:
+    return list(dict.fromkeys(name.partition("::")[0] for name in tests))
 
 
 def _nearest(trial: Trial, files: list[str]) -> list[str]:

@@ -63,6 +63,8 @@ def readable(root: Path, python: Path, programs: Iterable[str]) -> list[Path]:
 def _installation(prefix: Path) -> list[Path]:
     """A folder such as ~/.local or ~/.cargo holds private files too, so only a toolchain's usual parts are granted."""
     parts = "bin shims lib lib64 libexec include conf boot versions installs pyvenv.cfg conda-meta Python Resources"
+    if (prefix / "pkg/tool").is_dir() and (prefix / "src/runtime").is_dir():  # Go compiles its library from source.
+        return [prefix]
     shared = prefix.name == ".local" or Path.home().is_relative_to(prefix)
     return [prefix / name for name in (["bin"] if shared else [*parts.split(), "share", "ssl"])]
 

@@ -8,6 +8,7 @@ from cosaving.checks.runner import Runner
 from cosaving.data import Changes
 from cosaving.findings import Finding, Outcome
 from cosaving.workspace.snapshot import ForbiddenPath, Workspace
+from cosaving.workspace.symbols import language
 
 
 @dataclass
@@ -27,6 +28,10 @@ class Trial:
     @cached_property
     def paths(self) -> list[str]:
         return sorted(path for path in {*self.workspace.paths, *self.changes} if self.changes.get(path, "") is not None)
+
+    @cached_property
+    def is_from_nothing(self) -> bool:
+        return not any(map(language, self.workspace.paths))
 
     @cached_property
     def start(self) -> "Trial":
