@@ -155,7 +155,7 @@ class Layout:
 
     def _known_statement(self, piece: Piece, lines: list[str]) -> Splice | None:
         code = [key(line) for line in piece.code if line.strip()]
-        if "\n".join(["", *code, ""]) in self._code:
+        if (len(code) == 1 and code[0] in self._keys) or tuple(code) in self._known:
             return None
         if not self._guard or not MAIN_GUARD.match(code[0]):
             raise UnusableReply(f"It is unclear where {quoted(code[0])} goes in {self.syntax.path}; use -/+ lines.")
@@ -170,8 +170,8 @@ class Layout:
         return {key(line) for line in self.syntax.lines}
 
     @cached_property
-    def _code(self) -> str:
-        return "\n".join(["", *(key(line) for line in self.syntax.lines if line.strip()), ""])
+    def _known(self) -> set[tuple[str, ...]]:
+        return {tuple(key(line) for line in piece.code if line.strip()) for piece in self._statements}
 
     @cached_property
     def _statements(self) -> list[Piece]:

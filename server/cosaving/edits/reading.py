@@ -76,7 +76,7 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
     name: str | None = None
     for block in blocks:
         edits += filter(None, map(read_command, block.prose))
-        label, name = labels.label(block) or name, None
+        label, name = labels.label(block) or (name if block.lines else None), None
         if len(lines := trimmed(block.lines)) == 1 and block.kind in PROGRAMS and lines == paths_in(lines[0]):
             name = lines[0]  # A block that holds only the name of the next.
             continue
