@@ -3,6 +3,7 @@
     python benchmarks/replay_checks.py FOLDER [--verbose]
 
 A state is "broken" if the recording says that it crashed on launch, and "working" if it launched or waited for input.
+A working state may still hold a fault that its launch did not reach, so read the flagged ones with --verbose.
 """
 
 import argparse

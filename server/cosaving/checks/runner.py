@@ -43,11 +43,13 @@ class Runner:
         self._prepared = self._thread.submit(self._prepare, confined, programs)
 
     async def close(self) -> None:
+        """Removing a big copy goes on in the background, so that the result is not kept waiting."""
         self._scratch.abandoned.set()
         removal = self._thread.submit(remove, self._base)
+        self._thread.submit(_remove_abandoned, self._base.parent)
         self._thread.shutdown(wait=False)
-        with suppress(OSError):
-            await asyncio.shield(asyncio.wrap_future(removal))
+        with suppress(OSError, TimeoutError):
+            await asyncio.to_thread(removal.result, timeout=1)
 
     async def run(self, changes: Changes | None, command: Sequence[str], limits: Limits, plan: str = "") -> Result:
         """On a clean copy with `changes`, or with None on what the last command left. Output is masked and portable."""
@@ -105,7 +107,6 @@ class Runner:
         variables["COSAVING_RECORDS"] = str(self._own / ".records")
         readable = [*toolchains.readable(root, python, programs), *self._scratch.linked, launchers]
         self._scratch.lay({})
-        _remove_abandoned(self._base.parent)
         return Sandbox(self.root, variables, readable, [self.root, self._own, kept], confined), python
 
     def _reset(self, changes: Changes, plan: str) -> None:
