@@ -26,7 +26,7 @@ def settings_for(preferences: dict[str, Any] | None, root: Path | None) -> Setti
     given = {name: value for name, value in (preferences or {}).items() if value not in (None, "")}
     project = _read(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True) if root else {}
     for name in project.keys() & given.keys():
-        given[name] = project[name] if name == "test" else min(project[name], given[name])
+        given[name] = min(project[name], given[name])
     settings = load_settings(default_home(), root, **given)
     return settings.but(model_file=None) if "model" in given and "model_file" not in given else settings
 

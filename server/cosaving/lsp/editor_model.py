@@ -1,4 +1,4 @@
-"""A model of the editor's own (`vscode.lm`). It reports no usage and no reason for ending, so its bill is our estimate."""
+"""A model of the editor's own (`vscode.lm`). It reports no usage and no finish, so its bill is our estimate."""
 
 import asyncio
 import secrets

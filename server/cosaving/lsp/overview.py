@@ -52,6 +52,7 @@ def _run(row: RunRow, with_folder: bool = False) -> Item:
     can_go_on = row.purpose == "build" and row.fate not in ("rejected", "undone")
     contexts = {
         "run": row.status != "running",
+        "built": row.purpose == "build" and row.status != "running",
         "proposed": row.fate == "kept",
         "applied": row.fate == "applied",
         "stopped": can_go_on and row.status == "budget",

@@ -1,4 +1,4 @@
-"""Our own messages. `npm run protocol` writes their schema to shared/, and the TypeScript types from that."""
+"""Our own messages. Run this module to print their schema for shared/, then `npm run protocol` for the TypeScript."""
 
 import json
 from typing import Any, Literal
@@ -25,7 +25,6 @@ class Preferences(Data):
     price: str | None = None
     reasoning_effort: str | None = None
     policy: str | None = None
-    test: str | None = None
     max_tokens: float | None = None
     max_seconds: float | None = None
     max_cost: float | None = None
@@ -52,6 +51,7 @@ class Task(Data):
     """A workspace folder's URI."""
     requirement: str
     place: Place | None = None
+    test: str | None = None
 
 
 class Budget(Data):
@@ -90,7 +90,7 @@ class Resumption(RunId):
 
 class Decision(RunId):
     paths: list[str] = Field(default_factory=list)
-    """None means all."""
+    """With none, all of them."""
 
 
 class FileSide(RunId):
@@ -268,6 +268,10 @@ class Names(Data):
 class Examined(Data):
     is_usable: bool
     text: str
+    endpoint: str
+    """What its key is stored under."""
+    download: str | None = None
+    """What the user must agree to before the embedded model can be used."""
 
 
 class Agreement(Data):

@@ -26,7 +26,8 @@ from cosaving.lsp.server import CosavingServer
 from cosaving.lsp.wire import PREFIX
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.packs import read_pack
-from cosaving.models.endpoint import OPENAI_URL, Endpoint
+from cosaving.models.embedded import NotDownloaded
+from cosaving.models.endpoint import OPENAI_URL, Endpoint, without_credentials
 from cosaving.settings import Settings, default_home, validated
 from cosaving.workspace.focus import Focus
 from cosaving.workspace.snapshot import Workspace, encode
@@ -86,7 +87,7 @@ def _request(task: p.Task, root: Path, settings: Settings) -> Request:
         root=str(root),
         policy=settings.policy,
         limits=settings.limits,
-        test=settings.test,
+        test=task.test or settings.test,
         focus=focus,
     )
 
@@ -162,12 +163,15 @@ async def examine_model(server: CosavingServer, trial: p.Trial) -> p.Examined:
     importlib.invalidate_caches()
     settings = validated(Settings, trial.model_dump(exclude={"key"}))
     model, *price = await doctor.examine_model(settings, trial.key or await key_for(server, trial.base_url))
+    endpoint = without_credentials(trial.base_url) if trial.base_url else ""
     if model.state == "problem":
-        return p.Examined(is_usable=False, text=model.text)
-    priced = f"It costs {price[0].text}." if price[0].state == "ok" else "Its price is unknown; see cosaving.price."
-    return p.Examined(
-        is_usable=True, text=f"Using {model.text.rstrip('.')}. {priced if trial.base_url else ''}".strip()
+        download = f"{NotDownloaded.offer}, and llama.cpp from PyPI." if trial.model == "embedded" else None
+        return p.Examined(is_usable=False, text=model.text, endpoint=endpoint, download=download)
+    priced = (
+        f" It costs {price[0].text}." if price[0].state == "ok" else " Give its price in the settings to limit money."
     )
+    text = f"Using {model.text.rstrip('.')}.{priced if endpoint else ''}"
+    return p.Examined(is_usable=True, text=text, endpoint=endpoint)
 
 
 HANDLERS: dict[str, Callable[[CosavingServer, Any], Any]] = {

@@ -1,0 +1,170 @@
+// The backend's own Python environment, made in global storage from the bundled wheel.
+import { spawn } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import * as vscode from "vscode";
+import { messageOf, Problem, withProgress } from "./messages";
+
+const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
+const PRINT_BASE_PYTHON = "import sys; assert sys.version_info >= (3, 11); print(sys._base_executable)";
+const UNUSED_MILLISECONDS = 7 * 86_400_000;
+const READY = "ready";
+/** -I keeps the current folder and PYTHONPATH off the module path. */
+export const COSAVING = ["-I", "-m", "cosaving"];
+
+export class Backend implements vscode.Disposable {
+  readonly folder: string;
+  private readonly wheel: string;
+  private readonly closing = new AbortController();
+
+  constructor(
+    context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    this.folder = join(context.globalStorageUri.fsPath, "backend");
+    const name = `cosaving-${context.extension.packageJSON.version}-py3-none-any.whl`;
+    this.wheel = context.asAbsolutePath(join("dist", "extension", name));
+  }
+
+  dispose(): void {
+    this.closing.abort();
+  }
+
+  /** The environment's interpreter. The environment is made if this wheel has none yet. */
+  async python(): Promise<string> {
+    const settings = vscode.workspace.getConfiguration("cosaving");
+    const chosen = settings.get<string>("python", "");
+    const digest = createHash("sha256")
+      .update(await readFile(this.wheel))
+      .update(chosen);
+    const prefix = join(this.folder, `${digest.digest("hex").slice(0, 12)}-`);
+    await mkdir(this.folder, { recursive: true });
+    const all = (await readdir(this.folder)).map((name) => join(this.folder, name));
+    const extra = settings.get("model") === "embedded" ? "[embedded]" : "";
+    const environment =
+      all.find((made) => made.startsWith(prefix) && existsSync(join(made, READY)) && existsSync(pythonOf(made))) ??
+      (await this.make(prefix, chosen, extra));
+    await utimes(environment, new Date(), new Date());
+    void Promise.allSettled(all.map(removeIfUnused));
+    return pythonOf(environment);
+  }
+
+  async installEmbedded(): Promise<void> {
+    const python = await this.python();
+    await withProgress("Co-Saving: installing llama.cpp", (_, token) => this.install(python, "[embedded]", token));
+  }
+
+  async downloadModel(): Promise<void> {
+    const python = await this.python();
+    await withProgress("Co-Saving", (progress, token) => {
+      let shown = 0;
+      return this.run(python, [...COSAVING, "download", "--json"], token, (line) => {
+        if (!line.startsWith("{")) return;
+        const { text, share } = JSON.parse(line) as { text?: string; share?: number | null };
+        progress.report({ message: text, increment: 100 * ((share ?? shown) - shown) });
+        shown = share ?? shown;
+      });
+    });
+  }
+
+  private make(prefix: string, chosen: string, extra: string): Promise<string> {
+    return withProgress("Co-Saving: setting up", async (progress, token) => {
+      progress.report({ message: "looking for Python" });
+      const base = await this.findPython(chosen ? [chosen] : PYTHONS, token);
+      const hasUv = await this.hasUv(token);
+      if (!base && (chosen || !hasUv)) {
+        const cause = chosen ? `${chosen}, from the cosaving.python setting, is not one` : "found none";
+        throw new Problem(`Co-Saving needs Python 3.11 or newer, and ${cause}. Install it, or give its path.`, {
+          "Get Python": "cosaving.getPython",
+          "Open Settings": "cosaving.openSettings",
+          "Try Again": "cosaving.restart",
+        });
+      }
+      // A folder of its own, since another window may be making one too.
+      const environment = await mkdtemp(prefix);
+      try {
+        progress.report({ message: "installing the backend" });
+        await (hasUv
+          ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11", environment], token)
+          : this.run(base!, ["-I", "-m", "venv", environment], token));
+        await this.install(pythonOf(environment), extra, token);
+        await writeFile(join(environment, READY), "");
+        return environment;
+      } catch (error) {
+        await rm(environment, { recursive: true, force: true, maxRetries: 3 });
+        if (token.isCancellationRequested) throw error;
+        throw new Problem(`Co-Saving's backend could not be installed: ${messageOf(error)}`, {
+          "Show the Log": "cosaving.showLog",
+          "Try Again": "cosaving.restart",
+        });
+      }
+    });
+  }
+
+  private async install(python: string, extra: string, token: vscode.CancellationToken): Promise<void> {
+    const wanted = this.wheel + extra;
+    if (await this.hasUv(token)) return this.run("uv", ["pip", "install", "--python", python, wanted], token);
+    await this.run(python, ["-I", "-m", "ensurepip"], token); // An environment that uv made has no pip.
+    await this.run(python, ["-I", "-m", "pip", "install", "--disable-pip-version-check", wanted], token);
+  }
+
+  /** Never a project's environment, even where that is first on the PATH. */
+  private async findPython(commands: string[], token: vscode.CancellationToken): Promise<string | undefined> {
+    for (const command of commands) {
+      let found: string | undefined;
+      const args = ["-I", "-S", "-X", "utf8", "-c", PRINT_BASE_PYTHON];
+      if (await succeeds(this.run(command, args, token, (line) => (found = line)))) return found;
+    }
+    return undefined;
+  }
+
+  private hasUv(token: vscode.CancellationToken): Promise<boolean> {
+    return succeeds(this.run("uv", ["--version"], token));
+  }
+
+  private run(command: string, args: string[], token: vscode.CancellationToken, onLine = this.log.info): Promise<void> {
+    this.log.info(`> ${command} ${args.join(" ")}`);
+    return new Promise((resolve, reject) => {
+      const { signal } = this.closing;
+      const child = spawn(command, args, {
+        cwd: this.folder,
+        stdio: ["ignore", "pipe", "pipe"],
+        windowsHide: true,
+        signal,
+      });
+      const cancellation = token.onCancellationRequested(() => child.kill());
+      const complaints: string[] = [];
+      createInterface(child.stdout).on("line", onLine);
+      createInterface(child.stderr).on("line", (line) => {
+        this.log.info(line);
+        if (line.trim()) complaints.push(line.trim());
+      });
+      child.on("error", reject);
+      child.on("exit", () => token.isCancellationRequested && reject(new vscode.CancellationError()));
+      child.on("close", (code) => {
+        cancellation.dispose();
+        if (code === 0) resolve();
+        else reject(new Error(complaints.slice(-3).join(" ") || `${command} ended with code ${code}.`));
+      });
+    });
+  }
+}
+
+function pythonOf(environment: string): string {
+  return process.platform === "win32" ? join(environment, "Scripts", "python.exe") : join(environment, "bin", "python");
+}
+
+function succeeds(work: Promise<void>): Promise<boolean> {
+  return work.then(
+    () => true,
+    (error) => (error instanceof vscode.CancellationError ? Promise.reject(error) : false),
+  );
+}
+
+/** Not at once, since a window with the extension's previous version may still be open. */
+async function removeIfUnused(environment: string): Promise<void> {
+  if (Date.now() - (await stat(environment)).mtimeMs > UNUSED_MILLISECONDS) await rm(environment, { recursive: true });
+}

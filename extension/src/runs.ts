@@ -1,0 +1,74 @@
+// The runs of this window as the server tells them, and what the user is told when one ends.
+import * as vscode from "vscode";
+import { ACTIONS } from "../view/actions";
+import type { Connection } from "./connection";
+import { offer } from "./messages";
+import type { RunView } from "./protocol";
+
+export class Runs {
+  private readonly changes = new vscode.EventEmitter<RunView>();
+  readonly onChange = this.changes.event;
+  private readonly running = new Map<string, RunView>();
+  private last?: RunView;
+
+  constructor(private readonly connection: Connection) {
+    connection.on("progress", (view) => {
+      // Once it has finished, the engine still holds the run for a moment, so no action is offered yet.
+      if (!view.is_running) return;
+      this.running.set(view.run, view);
+      this.update(view);
+    });
+    connection.on("finished", (view) => {
+      this.running.delete(view.run);
+      this.last = view;
+      this.update(view);
+      announce(view);
+    });
+    connection.onHealth((health) => health === "ready" && void this.recover());
+  }
+
+  /** The newest run that is going on, or else the last one to end. */
+  get current(): RunView | undefined {
+    return [...this.running.values()].at(-1) ?? this.last;
+  }
+
+  update(view: RunView): void {
+    if (view.run === this.last?.run) this.last = view;
+    void vscode.commands.executeCommand("setContext", "cosaving.running", this.running.size > 0);
+    this.changes.fire(view);
+  }
+
+  private async recover(): Promise<void> {
+    for (const run of [...this.running.keys()]) {
+      this.running.delete(run);
+      this.last = await this.connection.request("view", { run });
+      this.update(this.last);
+      const message = "Co-Saving's backend stopped during a run and has restarted. What was paid for is kept.";
+      offer(vscode.window.showWarningMessage, message, buttonsOf(this.last), { run });
+    }
+  }
+}
+
+function announce(view: RunView): void {
+  const { headline, reason, files, gauges, actions } = view;
+  if (headline.tone === "good" && !actions.length && !view.steps.some((step) => step.checks.length)) return;
+  const show = { bad: vscode.window.showErrorMessage, warning: vscode.window.showWarningMessage }[
+    headline.tone as string
+  ];
+  const paths = files.filter((file) => file.state === "proposed").map((file) => file.path);
+  const proposed = paths.length > 3 ? `${paths.length} files` : paths.join(", ");
+  const message = [
+    `${headline.text}.`,
+    reason,
+    proposed && `Proposed: ${proposed}.`,
+    `Spent ${gauges[0]!.spent} tokens.`,
+  ];
+  offer(show ?? vscode.window.showInformationMessage, message.filter(Boolean).join(" "), buttonsOf(view), {
+    run: view.run,
+  });
+}
+
+function buttonsOf({ actions }: RunView): Record<string, string> {
+  const offered = actions.filter((action) => action !== "reject" && action !== "undo").map((action) => ACTIONS[action]);
+  return Object.fromEntries(offered.map(({ label, command }) => [label, command]));
+}
