@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import log1p, sqrt
 from pathlib import Path, PurePosixPath
 from posixpath import splitext
@@ -10,7 +11,7 @@ from posixpath import splitext
 from cosaving.data import Changes
 from cosaving.workspace.focus import Focus
 from cosaving.workspace.history import History
-from cosaving.workspace.index import is_machine_written, search
+from cosaving.workspace.listing import is_machine_written
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.source import Source
 from cosaving.workspace.symbols import language
@@ -19,15 +20,14 @@ from cosaving.workspace.words import Query, terms
 Signals = dict[str, float]
 
 _WEIGHTS = {
-    "file_words": 4.2,
-    "file_name": 1.7,
-    "named_module": 0.2,
+    "file_words": 4.8,
+    "file_name": 1.6,
     "named_file": 6.0,
     "open_file": 3.0,
     "familiar": 1.5,
     "changed_in_run": 4.0,
-    "active": 1.1,
-    "recent": 1.3,
+    "active": 0.5,
+    "recent": 1.2,
     "like_commits": 2.7,
     "test": -4.0,
     "aside": -3.0,
@@ -47,8 +47,9 @@ _ASKS_FOR = {
     "prose": re.compile(r"\b(readme|changelog|documentation)\b", re.IGNORECASE),
 }
 _EXPORT_FILES = ("__init__.py", "index.js", "index.mjs", "index.ts", "index.tsx", "lib.rs", "mod.rs")
-_MOST_FILES, _FEWEST_FILES = 30, 6
-_PARSED_BYTES, _PARSED_BYTES_IF_LARGE, _LARGE = 600_000, 200_000, 2_000
+_UNMATCHED_FILES = 100
+_MOST_FILES, _FEWEST_FILES = 30, 4
+_PARSED_BYTES, _PARSED_BYTES_IF_LARGE, _LARGE = 600_000, 120_000, 2_000
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,21 @@ def weigh(signals: Signals, weights: Mapping[str, float]) -> float:
     return sum(weights[name] * value for name, value in signals.items())
 
 
+_parsed = lru_cache(maxsize=48)(Source)
+
+
 def shown_paths(workspace: Workspace, changes: Changes) -> list[str]:
     """The files that a model may see, once the changes are made."""
     kept = [path for path in workspace.paths if path not in changes]
     return kept + [path for path, text in changes.items() if text is not None and workspace.may_show(path)]
+
+
+def matches(workspace: Workspace, cache: Path, query: Query) -> dict[str, float]:
+    if not workspace.listing.visible:  # Building from nothing does not wait for numpy to load.
+        return {}
+    from cosaving.workspace.index import search
+
+    return search(workspace, cache, query)
 
 
 def file_signals(
@@ -77,7 +89,7 @@ def file_signals(
     changes: Changes,
 ) -> dict[str, Signals]:
     paths = shown_paths(workspace, changes)
-    hits = search(workspace, cache, query)
+    hits = matches(workspace, cache, query)
     best = max((score for path, score in hits.items() if not any(_role(path).values())), default=0) or 1
     evidence: dict[str, Mapping[str, float]] = {
         "file_words": {path: min(score / best, 1.2) for path, score in hits.items()},
@@ -90,13 +102,15 @@ def file_signals(
         "like_commits": {path: sqrt(share) for path, share in history.like(query).items()},
     }
     excused = {role for role, asks in _ASKS_FOR.items() if asks.search(query.text)}
-    known = {path for values in evidence.values() for path in values}.union(paths[: _LARGE // 10])
+    # An unsaved text is not in the index, so it is taken to match fairly well.
+    evidence["file_words"] = {path: 0.6 for path in workspace.buffers if path not in hits} | dict(
+        evidence["file_words"]
+    )
+    known = {path for values in evidence.values() for path in values}.union(paths[:_UNMATCHED_FILES])
     scored: dict[str, Signals] = {}
     for path in filter(known.__contains__, paths):
         signals = {name: values[path] for name, values in evidence.items() if path in values}
-        stem = splitext(path)[0].rpartition("/")[2]
-        words = set(terms(stem))
-        signals["named_module"] = stem in query.names
+        words = set(terms(splitext(path)[0].rpartition("/")[2]))
         signals["file_name"] = len(words & query.weights.keys()) / len(words) if words else 0
         pointed_at = signals.get("named_file", 0) >= 1 or "open_file" in signals
         roles = {role: value * (0.5 if role in excused else 1) for role, value in _role(path).items()}
@@ -127,7 +141,7 @@ def load(workspace: Workspace, path: str, changes: Changes) -> Source | None:
     text = workspace.read(path, changes) if workspace.may_show(path) else None
     if text is None or is_machine_written(text if path not in changes else workspace.read(path) or ""):
         return None
-    return Source(path, text)
+    return _parsed(path, text)
 
 
 def is_export_file(path: str) -> bool:
@@ -157,6 +171,6 @@ def _named(query: Query, paths: Sequence[str]) -> dict[str, float]:
     near = [path for path in paths if path.rpartition("/")[2] in names]
     found: dict[str, float] = {}
     for ending in sorted(endings):
-        matches = [ending] if ending in near else [path for path in near if path.endswith(f"/{ending}")]
-        found |= {path: max(found.get(path, 0), 1 / len(matches)) for path in matches}
+        meant = [ending] if ending in near else [path for path in near if path.endswith(f"/{ending}")]
+        found |= {path: max(found.get(path, 0), 1 / len(meant)) for path in meant}
     return found

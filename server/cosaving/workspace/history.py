@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from math import log
 from pathlib import Path
 from typing import NamedTuple
@@ -14,15 +15,16 @@ from cosaving.workspace.ignore import repository_root
 from cosaving.workspace.snapshot import decode
 from cosaving.workspace.words import Query, terms
 
+_COMMIT_NAME = re.compile("[0-9a-f]{40,64}")
 _COMMITS = 400
 _LARGEST_COMMIT = 20
 _SECONDS = 1.0
 _LATEST, _LIKEST = 12, 8
 # A repository's own config can name programs to run: to check signatures, watch files, compare them or fetch them.
 _LOG = (
-    *("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "log"),
+    *("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showRoot=false", "log"),
     *("--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-merges", "--no-renames", "--no-color"),
-    *("--ignore-submodules", "--relative"),
+    *("--ignore-submodules", "--no-follow", "--relative"),
 )
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
@@ -38,10 +40,8 @@ class History:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        listed = _log(root, "--name-only", "-z", "--format=%x01%H %s", f"--max-count={_COMMITS}")
-        entries = (entry.split("\0") for entry in listed.split("\1")[1:])
-        commits = (Commit(*head.partition(" ")[::2], [p.lstrip("\n") for p in paths if p]) for head, *paths in entries)
-        self.commits = [c for c in commits if 0 < len(c.paths) <= _LARGEST_COMMIT and re.fullmatch("[0-9a-f]+", c.name)]
+        head = _log(root, "--format=%H", "--max-count=1").strip()
+        self.commits = _commits(root, head) if _COMMIT_NAME.fullmatch(head) else []
 
     def activity(self, half_life: float) -> dict[str, float]:
         """Each file's share of the changes, with those `half_life` commits ago counting half."""
@@ -87,6 +87,17 @@ class History:
             for path in commit.paths:
                 shares[path] = shares.get(path, 0) + weight / total
         return shares
+
+
+@lru_cache(maxsize=4)
+def _commits(root: Path, head: str) -> list[Commit]:
+    listed = _log(root, "--name-only", "-z", "--format=%x01%H %s", f"--max-count={_COMMITS}", head, "--")
+    commits = []
+    for title, *paths in (entry.rstrip("\0").split("\0") for entry in listed.split("\1")):
+        name, _, subject = title.partition(" ")
+        if 0 < len(paths) <= _LARGEST_COMMIT and _COMMIT_NAME.fullmatch(name):
+            commits.append(Commit(name, subject, [path.lstrip("\n") for path in paths]))
+    return commits
 
 
 def _log(root: Path, *options: str) -> str:

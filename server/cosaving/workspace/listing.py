@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 from cosaving.errors import UsageError
 from cosaving.secrets import is_secret_file, is_template
@@ -22,20 +22,22 @@ _TOOL_FOLDER = re.compile(
 )
 _TOOL_MARKERS = frozenset(("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"))
 _KEY_FOLDER = re.compile(r"\.?(secrets?|keys|certs?|credentials|config|instance|envs?|ssh|aws)", re.IGNORECASE)
-_GENERATED = re.compile(
-    r"([.-]min\.(js|css)|\.(bundle|chunk)\.js|\.(js|css|ts)\.map|\.lock|-lock\.(json|yaml)|\.pb(\.gw)?\.go"
-    r"|_pb2(_grpc)?\.pyi?|[._]generated\.\w+|\.snap|\.log|^go\.sum|^PKG-INFO|^\.DS_Store|^\.git)$"
+_GENERATED = (
+    *(".min.js", "-min.js", ".min.css", ".bundle.js", ".chunk.js", ".js.map", ".css.map", ".ts.map", ".snap", ".log"),
+    *(".lock", "-lock.json", "-lock.yaml", "go.sum", "pkg-info", ".ds_store", ".git"),
+    *(".pb.go", ".pb.gw.go", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py"),
 )
-_BINARY = re.compile(
-    r"\.(png|jpe?g|gif|webp|ico|bmp|svg|pdf|zip|gz|bz2|xz|zst|tar|jar|whl|class|pyc|so|dll|dylib|exe|o|a|wasm|bin"
-    r"|woff2?|ttf|otf|eot|mp[34]|wav|ogg|mov|db|sqlite3?|npy|npz|pkl|parquet|onnx|gguf|safetensors|mo|docx|xlsx)$",
-    re.IGNORECASE,
+_GENERATED_MARK = re.compile(
+    r"^[ \t]*+[#/*<!;-]++(?:.{0,200}generated.{0,200}do not (?:edit|modify)| *@generated)", re.MULTILINE
+)
+_BINARY = frozenset(
+    """png jpg jpeg gif webp ico bmp svg pdf zip gz bz2 xz zst tar jar whl class pyc so dll dylib exe o a wasm bin woff
+    woff2 ttf otf eot mp3 mp4 wav ogg mov db sqlite sqlite3 npy npz pkl parquet onnx gguf safetensors mo docx
+    xlsx""".split()  # noqa: SIM905
 )
 
-
-class Stamp(NamedTuple):
-    size: int
-    modified: int
+Stamp = tuple[int, int]
+"""A file's size, and when it last changed."""
 
 
 @dataclass
@@ -48,14 +50,24 @@ class Listing:
 
 
 def is_generated(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return bool(_GENERATED.search(name) or _BINARY.search(name))
+    name = path.rpartition("/")[2].lower()
+    stem, dot, extension = name.rpartition(".")
+    return (
+        name.endswith(_GENERATED) or bool(dot and extension in _BINARY) or stem.endswith((".generated", "_generated"))
+    )
+
+
+def is_machine_written(text: str) -> bool:
+    """For the generated, minified and binary files that their names do not give away."""
+    head = text[:1000].lower()
+    is_minified = len(text) > 5000 and len(text) > 500 * (text.count("\n") or text.count("\r"))
+    return is_minified or "\0" in head or ("generated" in head and _GENERATED_MARK.search(head) is not None)
 
 
 def list_files(root: Path) -> Listing:
     """Links are not listed: what they lead to is, if it lies in the workspace."""
     listing = Listing()
-    inodes: dict[str, tuple[int, int]] = {}
+    linked: dict[tuple[int, int], list[str]] = {}
     pending: list[tuple[str, Rules | None]] = [("", inherited_rules(root))]
     while pending:
         prefix, rules = pending.pop()
@@ -64,7 +76,7 @@ def list_files(root: Path) -> Listing:
             continue
         if rules and ".gitignore" in entries:
             rules = rules.plus(root / prefix / ".gitignore")
-        for name, entry in entries.items():
+        for (name, entry), kind in zip(entries.items(), _kinds(prefix, tuple(entries), rules), strict=True):
             path = prefix + name
             try:
                 if entry.is_dir(follow_symlinks=False):
@@ -74,25 +86,42 @@ def list_files(root: Path) -> Listing:
                         pending.append((f"{path}/", rules.inside(name)))
                     elif _KEY_FOLDER.fullmatch(name):  # Only to learn what to mask, and only one level.
                         pending.append((f"{path}/", None))
-                elif is_secret_file(path):
-                    if entry.is_file():
-                        listing.secret_files.append(path)
-                        status = (root / path).stat()
-                        listing.secret_inodes.add((status.st_dev, status.st_ino))
-                elif rules and entry.is_file(follow_symlinks=False) and not (rules.ignores(name) or is_generated(name)):
+                elif kind == "secret" and entry.is_file():
+                    listing.secret_files.append(path)
+                    status = (root / path).stat()
+                    listing.secret_inodes.add((status.st_dev, status.st_ino))
+                elif kind in ("code", "other") and entry.is_file(follow_symlinks=False):
                     status = entry.stat()
-                    if status.st_size <= LARGEST_FILE and (language(name) or _is_text(entry)):
-                        listing.visible[path] = Stamp(status.st_size, status.st_mtime_ns)
-                        inodes[path] = (status.st_dev, entry.inode())
+                    if status.st_size <= LARGEST_FILE and (kind == "code" or _is_text(entry)):
+                        listing.visible[path] = (status.st_size, status.st_mtime_ns)
+                        if status.st_nlink > 1:
+                            linked.setdefault((status.st_dev, status.st_ino), []).append(path)
+                        if kind == "other" and is_template(name):
+                            listing.templates.append(path)
             except OSError:  # It went away, or may not be read.
                 continue
         if len(listing.visible) > MOST_FILES:
             raise UsageError(f"{root} has over {MOST_FILES:,} files. Open a smaller folder, or extend .gitignore.")
-    for path, inode in inodes.items():
-        if inode[1] and inode in listing.secret_inodes:
-            del listing.visible[path]
-    listing.templates = [path for path in listing.visible if is_template(path.rpartition("/")[2])]
+
+    aliases = [path for inode in listing.secret_inodes for path in linked.get(inode, ())]
+    targets = ((root / path).resolve() for path in listing.secret_files)
+    for path in (*aliases, *(file.relative_to(root).as_posix() for file in targets if file.is_relative_to(root))):
+        listing.visible.pop(path, None)
     return listing
+
+
+@lru_cache(maxsize=20_000)
+def _kinds(prefix: str, names: tuple[str, ...], rules: Rules | None) -> list[str]:
+    """What the names in a folder would be as files. A running server need not work it out again."""
+
+    def kind(name: str) -> str:
+        if is_secret_file(prefix + name):
+            return "secret"
+        if rules is None or rules.ignores(name) or is_generated(name):
+            return "hidden"
+        return "code" if language(name) else "other"
+
+    return list(map(kind, names))
 
 
 def _entries(folder: str) -> dict[str, os.DirEntry[str]]:

@@ -5,9 +5,8 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from cosaving.data import Changes
-from cosaving.workspace.candidates import is_test, load, shown_paths
+from cosaving.workspace.candidates import is_test, load, matches, shown_paths
 from cosaving.workspace.excerpt import Excerpt, body, frame, short_comments, without_comments
-from cosaving.workspace.index import search
 from cosaving.workspace.snapshot import ForbiddenPath, Workspace
 from cosaving.workspace.source import Piece, Source
 from cosaving.workspace.words import Query
@@ -54,8 +53,8 @@ class Lookup:
         except ForbiddenPath:
             return []
         endings = (f"/{real}", f"/{real.replace('.', '/')}.py") if "." in real.strip(".") else (f"/{real}",)
-        matches = [known for known in self._paths if f"/{known}".endswith(endings)]
-        return [real] if real in matches else matches[:_MOST_MATCHES]
+        meant = [known for known in self._paths if f"/{known}".endswith(endings)]
+        return [real] if real in meant else meant[:_MOST_MATCHES]
 
     def _refusal(self, path: str) -> str:
         try:
@@ -67,7 +66,7 @@ class Lookup:
 
     def _mentioning(self, name: str) -> list[Source]:
         word = re.split(r"[.:#\s]", name)[-1]
-        hits = search(self._workspace, self._cache, Query.of(name))
+        hits = matches(self._workspace, self._cache, Query.of(name))
         paths = dict.fromkeys([*self._changes, *self._workspace.buffers, *hits] if hits else self._paths)
         known = set(self._paths)
         holding = (p for p in paths if p in known and word in (self._changes.get(p) or self._workspace.peek(p)))

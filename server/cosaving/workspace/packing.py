@@ -17,9 +17,9 @@ _FLATTENING = 0.7
 _SUPPORT, _FIELDS = 0.17, 0.7
 _LONG_BODY, _DOC_TOKENS = 330, 70
 _NAMES_SHARE = 0.05
-_BAR = 170
+_BAR = 1 / 12_000
 # What each is worth, as a share of the need for the piece or file that it belongs to.
-_PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 0.7, 0.1, 0.05, 0.05, 0.03, 0.12, 0.1
+_PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 1.0, 0.12, 0.025, 0.05, 0.03, 0.12, 0.1
 # Tokens added to each price, which keep scraps from crowding out what has substance.
 _BODY_OVERHEAD, _PASSAGE_OVERHEAD, _LINE_OVERHEAD = 80, 50, 15
 _LEADING = 0.1
@@ -37,13 +37,14 @@ def pack(excerpt: Excerpt, ranking: Ranking) -> None:
     files: dict[Source, float] = defaultdict(float)
     for piece, chance in ranking.chances.items():
         files[piece.source] += chance
-    offers = [offer for piece, need in needed.items() for offer in _offers(excerpt, ranking, piece, need)]
+    # Whoever allows more tokens would rather pay than miss, so the bar falls as the allowance grows.
+    least_worth = _BAR * (1400 / max(excerpt.room, 1)) ** 3
+    hopeful = ((piece, need) for piece, need in needed.items() if need >= least_worth * _BODY_OVERHEAD)
+    offers = [offer for piece, need in hopeful for offer in _offers(excerpt, ranking, piece, need)]
     offers += (offer for source, chance in files.items() for offer in _imports(excerpt, source, chance, needed))
     offers += (_offer(excerpt, need, source, rows) for source, rows, need in export_sites(ranking))
     offers.sort(key=lambda offer: -offer.worth)
 
-    # Whoever allows more tokens would rather pay than miss, so the bar falls as the allowance grows.
-    least_worth = _BAR / max(excerpt.room, 1) ** 2
     for_names = int(excerpt.room * _NAMES_SHARE)
     for held_back in (for_names, for_names * 2 // 3):
         for worth, source, rows in offers:
@@ -88,13 +89,16 @@ def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float) -> It
     signature = [*frame(piece), *piece.signature]
     if piece.symbol.kind not in ("variable", "section"):
         yield _offer(excerpt, need * _SIGNATURE, source, signature)
+    is_leading = ranking.chances.get(piece, 0) > _LEADING
     # Part of what will surely change is of little use, so it is bought whole even where that is dear.
-    yield _offer(excerpt, need * (2 if ranking.chances.get(piece, 0) > _LEADING else 1), source, whole, _BODY_OVERHEAD)
+    yield _offer(excerpt, need * (2 if is_leading else 1), source, whole, _BODY_OVERHEAD)
     yield _offer(excerpt, need * _COMMENTS, source, whole + short_comments(piece))
     if excerpt.tokens(source, whole) > _LONG_BODY:
         parts = passages(piece)
+        is_aside = ranking.is_adding and not is_leading
+        part_need = need * (_PASSAGE / 2.5 if is_aside else _PASSAGE)
         for passage, share in zip(parts, _shares(ranking, piece, parts), strict=True):
-            worth = need * _PASSAGE * share / (excerpt.tokens(source, passage) + _PASSAGE_OVERHEAD)
+            worth = part_need * share / (excerpt.tokens(source, passage) + _PASSAGE_OVERHEAD)
             yield Offer(worth, source, in_place(piece, passage))
     signals = ranking.signals[piece]
     if piece.symbol.doc and (signals["named"] or signals.get("selected")):
@@ -140,15 +144,16 @@ def _imports(excerpt: Excerpt, source: Source, chance: float, needed: Iterable[P
 
 def _name_the_rest(excerpt: Excerpt, needs: dict[Piece, float], limit: int, least_worth: float) -> None:
     groups: dict[str, dict[str, None]] = {}
+    limit -= excerpt.note_tokens(_listed(groups))
     for piece, need in needs.items():
         if piece.symbol.kind in ("section", "impl") or excerpt.has(piece.source, piece.signature):
             continue
         place = piece.owner if piece.source in excerpt.rows and piece.owner else piece.source.path
         name = piece.symbol.short_name if place == piece.owner else piece.symbol.name
-        trial = groups | {place: groups.get(place, {}) | {name: None}}
-        cost = excerpt.note_tokens(_listed(trial))
-        if cost <= limit and need * _NAME / max(cost - excerpt.note_tokens(_listed(groups)), 1) >= least_worth:
-            groups = trial
+        cost = excerpt.note_tokens(name if place in groups else f"{place}: {name}") - (2 if place in groups else 0)
+        if cost <= limit and need * _NAME / max(cost, 1) >= least_worth:
+            groups.setdefault(place, {})[name] = None
+            limit -= cost
     if groups:
         excerpt.note(_listed(groups))
 

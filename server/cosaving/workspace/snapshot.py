@@ -1,6 +1,7 @@
 """The workspace as a run first saw it."""
 
 import hashlib
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -89,10 +90,11 @@ class Workspace:
         A large one is not read for this: sizes and times of change stand for the contents.
         """
         stamps = self.listing.visible
-        is_small = len(stamps) <= _HASHED_FILES and sum(stamp.size for stamp in stamps.values()) <= _HASHED_BYTES
-        digest = hashlib.sha256()
-        for path in self.paths:
-            data = b"%d %d" % stamps[path] if not is_small and path not in self.buffers else encode(self.peek(path))
+        is_small = len(stamps) <= _HASHED_FILES and sum(size for size, _ in stamps.values()) <= _HASHED_BYTES
+        read = self.paths if is_small else sorted(self.buffers.keys() & self.paths)
+        digest = hashlib.sha256(b"" if is_small else json.dumps(stamps, sort_keys=True).encode())
+        for path in read:
+            data = encode(self.peek(path))
             digest.update(b"%s\0%d\0%s" % (encode(path), len(data), data))
         return digest.hexdigest()
 
@@ -111,8 +113,10 @@ class Workspace:
 
     def peek(self, path: str) -> str:
         """The text of one of `paths`, without remembering it. Empty if it is gone."""
-        if path in self._seen or path in self.buffers:
-            return self.read(path) or ""
+        return (self.read(path) or "") if path in self._seen or path in self.buffers else self.on_disk(path)
+
+    def on_disk(self, path: str) -> str:
+        """The present, saved text of one of `paths`. Empty if it is gone."""
         try:
             with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123  # A Path for each file slows indexing.
                 return decode(file.read())

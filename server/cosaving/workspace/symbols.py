@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from posixpath import splitext
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -84,13 +83,13 @@ def split_lines(text: str) -> list[str]:
 
 
 def language(path: str) -> str | None:
-    grammar = _GRAMMARS.get(splitext(path)[1].lower())
+    grammar = _grammar(path)
     return grammar[0] if grammar else None
 
 
 def parse(path: str, text: str) -> Tree | None:
     """Rows in the tree match `split_lines`, and offsets match the text's bytes. None where there is no grammar."""
-    grammar = _GRAMMARS.get(splitext(path)[1].lower())
+    grammar = _grammar(path)
     if grammar is None:
         return None
     from tree_sitter import Parser
@@ -111,6 +110,10 @@ def rows(node: Node) -> range:
     """The lines that a node covers."""
     first, (last, column) = node.start_point[0], node.end_point
     return range(first, last + 1 if column or last == first else last)
+
+
+def _grammar(path: str) -> tuple[str, str] | None:
+    return _GRAMMARS.get(path[path.rfind(".") :].lower())
 
 
 @cache

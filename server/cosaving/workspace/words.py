@@ -1,13 +1,17 @@
 """Turns prose and code into the same search terms."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
 _BREAKS = bytes(byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else ord(" ") for byte in range(256))
-_WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[\x80-\xff]+")
-_SUFFIX = re.compile(r"(?<=...)(?:(?:ation|ion|ing|er|or|ed|able|ment|ate|ated|ating|ator|e)s?|ies|ied|ly|y|(?<!s)s)$")
+_WORD = re.compile(rb"[A-Z]+(?![a-z\x80-\xff])|[A-Z]?[a-z\x80-\xff]+|\d+")
+_PLURABLE = ("ation", "ion", "ing", "er", "or", "able", "ment", "ate", "ator", "e")
+_SUFFIXES = frozenset(
+    (*_PLURABLE, *(f"{end}s" for end in _PLURABLE), "ated", "ating", "ed", "ies", "ied", "ly", "y", "s")
+)
 _LONGEST_IDENTIFIER = 60
 _MOST_TERMS = 200
 _COMMON = frozenset(
@@ -28,21 +32,32 @@ def identifiers(text: str) -> list[bytes]:
 @lru_cache(maxsize=100_000)
 def _stem(word: bytes) -> str:
     text = word.lower().decode()
-    if text in _COMMON or len(text) < 2:
-        return ""
-    stem = _SUFFIX.sub("", text)
-    return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem
+    return "" if text in _COMMON or len(text) < 2 else _without_suffix(text)
 
 
-@lru_cache(maxsize=200_000)
+def _without_suffix(word: str) -> str:
+    cut = next((cut for cut in range(max(len(word) - 6, 3), len(word)) if word[cut:] in _SUFFIXES), len(word))
+    return word[: cut - 1] if cut > 3 and word[cut - 1] == word[cut - 2] else word[:cut]
+
+
+def _compound(words: Iterable[bytes]) -> str:
+    return b"_".join(words).lower().decode().removesuffix("s")
+
+
+@lru_cache(maxsize=50_000)
 def terms_of(identifier: bytes) -> tuple[str, ...]:
     """The stems of its words, and then the whole of it where it has several."""
-    if len(identifier) > _LONGEST_IDENTIFIER:
-        return ()
-    words = _WORD.findall(identifier)
-    if len(words) > 1:
-        words.append(b"".join(words))
-    return tuple(filter(None, map(_stem, words)))
+    words = _WORD.findall(identifier) if len(identifier) <= _LONGEST_IDENTIFIER else []
+    stems = filter(None, map(_stem, words))
+    return (*stems, _compound(words)) if len(words) > 1 else tuple(stems)
+
+
+def forms(term: str) -> list[str]:
+    """The ways in which a term may be written."""
+    if "_" in term:
+        return [term, f"{term}s"]
+    written = (stem + suffix for stem in (term, term + term[-1]) for suffix in ("", *_SUFFIXES))
+    return [form for form in written if _without_suffix(form) == term]
 
 
 def terms(text: str) -> list[str]:
@@ -89,7 +104,8 @@ class Query:
             weights = dict.fromkeys(terms("main cli argv args"), 1.5) | weights
         # "base url" in prose is `base_url` in code.
         for first, second in pairwise(identifiers(text)):
-            weights.setdefault(_stem((first + second).replace(b"_", b"")), 0.99)
+            if terms_of(first) or terms_of(second):
+                weights.setdefault(_compound(_WORD.findall(first + b"_" + second)), 0.99)
         for boost, part in ((1.7, opening), (1.3, " ".join(names))):
             for term in set(terms(part)) & weights.keys():
                 weights[term] *= boost
