@@ -9,7 +9,7 @@ from cosaving.review.places import Place, Span
 from cosaving.secrets import MASK
 
 _FUNCTION = re.compile(r"\b(\w+)(?:\(| function| method)|(?<=function )(\w+)|(?<=method )(\w+)")
-_LONGEST_QUOTE, _MOST_QUOTES, _SQUIGGLE_LINES = 2000, 8, 6
+_LONGEST_QUOTE, _MOST_QUOTES, _MOST_LINES = 2000, 8, 6
 
 
 def anchor(claim: Claim, reading: Reading, rows: Sequence[int], lines: Sequence[str]) -> Span | None:
@@ -23,7 +23,10 @@ def anchor(claim: Claim, reading: Reading, rows: Sequence[int], lines: Sequence[
     words = set(re.findall(r"\w+", claim.text))
     named = [each for each in reading.symbols if each.short_name in words and each.kind == "function"]
     on_definitions = []
-    for spans in (list(_occurrences(quote, text, first)) for quote in claim.quotes[:_MOST_QUOTES]):
+    # A small model repeats the whole code, which points at nothing.
+    longest = max(min(_MOST_LINES, rows[-1] - first), 1)
+    for quote in claim.quotes[:_MOST_QUOTES]:
+        spans = [span for span in _occurrences(quote, text, first) if len(span.rows) <= longest]
         here = [span for span in spans if numbered and numbered[0] in span.rows]
         inside = [span for span in spans if any(each.start <= span.start.row < each.end for each in named)]
         if not spans or (numbered and not here and _is_name(spans[0], lines)):
@@ -31,7 +34,7 @@ def anchor(claim: Claim, reading: Reading, rows: Sequence[int], lines: Sequence[
         span = (here or sorted(inside or spans, key=lambda span: abs(span.start.row - (numbered or [0])[0])))[0]
         # "`mean` divides by `len(x) - 1`" is about the second quote.
         if not (_is_name(span, lines) and any(each.start <= span.start.row < each.body for each in named)):
-            return span if len(span.rows) <= _SQUIGGLE_LINES else Span.of_line(span.start.row, lines[span.start.row])
+            return span
         on_definitions.append(span)
     if numbered and not on_definitions:
         return Span.of_line(numbered[0], lines[numbered[0]])
@@ -48,13 +51,17 @@ def _is_name(span: Span, lines: Sequence[str]) -> bool:
 
 def _occurrences(quote: str, text: str, first: int) -> Iterator[Span]:
     """Whole words only, however they are spaced and whichever quotation marks they have."""
-    parts = re.findall(rf"{re.escape(MASK)}|\w+|\.\.\.|\S", quote[:_LONGEST_QUOTE].removesuffix("()") or quote)
-    gaps = [at for at, part in enumerate(parts) if part in (MASK, "...", "…")]
-    parts = parts[: gaps[0]] if gaps else parts
-    pieces = (
-        rf"\b{part}\b" if re.match(r"\w", part) else "['\"]" if part in "'\"" else re.escape(part) for part in parts
-    )
-    pattern = r"\s*".join(pieces) + (r"(?:\(\))?" if quote.endswith("()") else "")
-    for match in re.finditer(pattern, text) if parts else ():
+    written = re.split(r"\.\.\.|…", quote[:_LONGEST_QUOTE])[0].removesuffix("()")
+    before, mask, after = written.partition(MASK)
+    if not before.strip():
+        return
+    pattern = _loosely(before) + (rf".+?{_loosely(after.partition(MASK)[0])}" if mask else "")
+    pattern += r"(?:\(\))?" * quote.endswith("()")
+    for match in re.finditer(pattern, text):
         start, end = (Place(first + text.count("\n", 0, at), at - text.rfind("\n", 0, at) - 1) for at in match.span())
         yield Span(start, end)
+
+
+def _loosely(code: str) -> str:
+    parts = re.findall(r"(\w+)|(['\"])|(\S)", code)
+    return r"\s*".join(rf"\b{word}\b" if word else "['\"]" if mark else re.escape(sign) for word, mark, sign in parts)

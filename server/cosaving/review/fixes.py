@@ -14,12 +14,17 @@ from cosaving.review.places import Edit, Place, Span, edits_between
 from cosaving.settings import Settings
 from cosaving.shortcuts.imports import parse_python
 from cosaving.shortcuts.mining import Shortcut
-from cosaving.shortcuts.patches import Patch
+from cosaving.shortcuts.patches import Patch, wording
 from cosaving.workspace.focus import Focus
 from cosaving.workspace.symbols import split_lines
 
 _FIRST_DEFINITION = re.compile(r"^(?:@|(?:async +)?def |class )", re.MULTILINE)
-_LACKS_NAME = re.compile(r"undefined|not defined|unresolved|no attribute|not a known|unknown (name|member)", re.I)
+_IMPORT = re.compile(r"^[ \t]*(?:import|from) ", re.MULTILINE)
+_BLAMES_NAME = re.compile(
+    r"undefined|not defined|unresolved|unknown|attribute|member|not exist|not a function|not callable"
+    r"|cannot (find|import)|no (module|name|parameter)|not be resolved|deprecated|removed|unexpected keyword",
+    re.IGNORECASE,
+)
 _LONGEST_MESSAGE, _LONGEST_LINE = 1000, 200
 _FIRST_GUESS = 2000
 """Tokens, before there is any forecast: the instructions, a full slice of the project and a short patch."""
@@ -44,7 +49,9 @@ def free_fixes(store: Store, root: Path, text: str, finding: Finding) -> list[Fi
     """The most successful first, and each result once."""
     fixes: dict[tuple[Edit, ...], Fix] = {}
     for shortcut in Lessons(store).for_finding(finding, root, latest_model(store)):
-        if shortcut.patch and (edits := _edits(shortcut.patch, text, finding)):
+        # A reviewer or another tool may mention the name for any reason.
+        is_meant = _BLAMES_NAME.search(finding.message) or shortcut.signature == wording(finding)
+        if shortcut.patch and is_meant and (edits := _edits(shortcut.patch, text, finding)):
             fixes.setdefault(edits, Fix(shortcut, edits))
     return list(fixes.values())
 
@@ -52,7 +59,7 @@ def free_fixes(store: Store, root: Path, text: str, finding: Finding) -> list[Fi
 @lru_cache(maxsize=256)
 def _edits(patch: Patch, text: str, finding: Finding) -> tuple[Edit, ...]:
     """Parsing a long file takes longer than listing actions may, so a patch is given only the parts that it changes."""
-    if patch.drop_imports:
+    if patch.drop_imports and (patch.find or _IMPORT.search(text, len(_head(text)))):
         return tuple(edits_between(text, patch.apply(text, finding) or text))
     lines, row = _lines(text), (finding.line or 1) - 1
     line, edits = "".join(lines[row : row + 1]), []
@@ -62,9 +69,7 @@ def _edits(patch: Patch, text: str, finding: Finding) -> tuple[Edit, ...]:
             return ()
         for span, put in edits_between(line, mended):
             edits.append(Edit(Span(*(Place(row + place.row, place.column) for place in span)), put))
-    elif not _LACKS_NAME.search(finding.message):  # Another tool's message may mention the name for any reason.
-        return ()
-    if patch.add_imports:
+    if patch.add_imports or patch.drop_imports:
         head = _head(text)
         sketch = head if head is text else f"{head}pass  # {line}"
         edits[:0] = edits_between(sketch, patch.but(find="").apply(sketch, finding) or sketch)

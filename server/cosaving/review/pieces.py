@@ -1,10 +1,12 @@
 """Cuts a file into the pieces that a reviewer reads, between definitions where it can."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 from cosaving.agents import prompts
 from cosaving.budget import tokens
 from cosaving.review.targets import Target
+from cosaving.workspace.snapshot import encode
 from cosaving.workspace.symbols import split_lines, symbols
 
 _LONGEST_LINE = 400
@@ -33,9 +35,13 @@ class Reading:
                 break
             count += 1
         if count < len(self.unread):
-            cuts = [at for at in range(max(count // 3, 1), count + 1) if self.unread[at] in self._depths]
-            count = max(cuts, key=lambda at: (-self._depths[self.unread[at]], at), default=max(count, 1))
+            cuts = [at for at in range(max(count // 2, 1), count + 1) if self.unread[at] in self._depths]
+            count = min(cuts, key=lambda at: self._cost_of_cut(self.unread[at]), default=max(count, 1))
         return self.unread[:count]
+
+    def _cost_of_cut(self, row: int) -> tuple[int, int]:
+        """The text decides among equals, so that an edit shifts few cuts and the other pieces need no new call."""
+        return self._depths[row], crc32(encode(self.lines[row]))
 
     def shown(self, rows: Sequence[int]) -> str:
         """Without line numbers, which would cost a fifth more, and under the signatures that the rows stand in."""
