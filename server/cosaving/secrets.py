@@ -10,7 +10,7 @@ MASK = "[secret]"
 _TEMPLATE = re.compile(r"(?=(.*\.)?(env|envrc|secrets?|credentials)\.).*\.(example|sample|template|tmpl|dist)(\.\w+)?")
 _SECRET_FILE = re.compile(
     r"\.env([._-].*)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfvars\.json|tfstate|tfstate\.backup)"
-    r"|id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?|_netrc|\.?kubeconfig|\.dev\.vars|auth\.json"
+    r"|id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]*)?|_netrc|\.?kubeconfig|\.dev\.vars"
     r"|\.(envrc|flaskenv|netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|s3cfg|dockercfg|vault[_-]?(pass|token)\w*)"
     r"|\.?(credentials|secrets?)((\.\w+)?\.(json|ya?ml|toml|ini|txt|properties))?"
     r"|(client[_-]secret|service[_-]?account).*\.json|.*(api[_-]?key|password|[_-]token)\.txt"
@@ -19,6 +19,7 @@ _SECRET_FOLDERS = frozenset((".ssh", ".aws", ".gnupg", ".kube", ".secrets"))
 _DATA_FILE = re.compile(r"[^.]+(\.(txt|json|ya?ml|toml|ini))?")
 
 _SECRET_NAME = re.compile(r"key(?!board|map|ring)|token(?!iz)|secret|passw|passphrase|credential|_(pass|pwd|pat|auth)$")
+_ABOUT_A_SECRET = re.compile(r"[_.-](dir|path|file|name|type|algorithm|url|uri|header|length|limit|ttl)$|max\w*tokens$")
 _PLAIN_NAME = re.compile(
     r"(?<![a-z])(host|hostname|port|name|user|username|env|environment|mode|level|dir|path|file|folder|home|module"
     r"|app|region|zone|tz|model|version|lang|locale|db|database|engine|driver|backend|type|format|timeout|tokens"
@@ -30,10 +31,14 @@ _PLAIN_VALUE = re.compile(
 )
 _ORDINARY_WORD = re.compile(r"[A-Z]?[a-z]{1,13}|\d{1,9}|\d{1,3}(\.\d{1,3}){3}(:\d+)?|\w+://[\w.:-]+/?")
 _SETTING = re.compile(
-    r"""(?<![\w.-])([\w.-]++)["']?[ \t]*+[=:](?!//)[ \t]*+(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s{\[][^\r\n]*+))"""
+    r"""(?<![\w.-])([\w.-]++)(["'])?[ \t]*+[=:](?!//)[ \t]*+"""
+    r"""(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s{\[](?(2)[^\s,}]*+|[^\r\n]*+)))"""
 )
 _LOOSE_WORD = re.compile(r"^[ \t]*+([\w+/.-]{8,}+=*)[ \t\r]*$|\bpassword[ \t]+(\S+)", re.MULTILINE)
-_OPAQUE = re.compile(r"(?<![A-Za-z0-9+_])(?=[A-Za-z+_]*+\d)(?=[\d+_]*+[A-Za-z])[A-Za-z0-9+_]{16,}")
+_OPAQUE = re.compile(  # Long, with letters and digits, and no name such as OAUTH2_CLIENT_SECRET.
+    r"(?<![\w+])(?=[A-Za-z+_]*+\d)(?=[\d+_]*+[A-Za-z])(?!(?:[A-Za-z\d]{1,14}+_)++[A-Za-z]{0,14}+\d{0,4}+\b)[\w+]{16,}",
+    re.ASCII,
+)
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,200}+:([^\s/@\"'`]{1,200}+)@")
 _SHORTEST_SECRET = 6
 
@@ -77,14 +82,14 @@ def is_template(name: str) -> bool:
 def is_secret_name(name: str) -> bool:
     """Whether a variable or setting is named like a secret."""
     name = name.lower()
-    return bool(_SECRET_NAME.search(name)) and not _PLAIN_NAME.search(name)
+    return bool(_SECRET_NAME.search(name)) and not _ABOUT_A_SECRET.search(name)
 
 
 def secret_values(text: str, *, template: bool = False) -> Iterator[str]:
     """What is worth hiding in a .env or key file: all but plainly ordinary settings."""
     for match in _SETTING.finditer(text):
-        name, bare = match[1], match[4]
-        value = re.split(r"\s#", bare)[0].rstrip(" \t,") if bare else match[2] or match[3] or ""
+        name, bare = match[1], match[5]
+        value = re.split(r"\s#", bare)[0].rstrip(" \t,") if bare else match[3] or match[4] or ""
         if template and not is_secret_name(name):
             continue
         if template:

@@ -12,7 +12,7 @@ from cosaving.data import Changes
 from cosaving.workspace.focus import Focus
 from cosaving.workspace.history import History
 from cosaving.workspace.listing import is_machine_written
-from cosaving.workspace.snapshot import Workspace
+from cosaving.workspace.snapshot import ForbiddenPath, Workspace
 from cosaving.workspace.source import Source
 from cosaving.workspace.symbols import language
 from cosaving.workspace.words import Query, terms
@@ -138,8 +138,11 @@ def candidates(workspace: Workspace, scored: Mapping[str, Signals], changes: Cha
 
 def load(workspace: Workspace, path: str, changes: Changes) -> Source | None:
     """A file as a model may see it, or None if it may not."""
-    text = workspace.read(path, changes) if workspace.may_show(path) else None
-    if text is None or is_machine_written(text if path not in changes else workspace.read(path) or ""):
+    try:
+        text = workspace.read(path, changes) if workspace.may_show(path) else None
+        if text is None or is_machine_written(workspace.read(path) or ""):
+            return None
+    except ForbiddenPath:
         return None
     return _parsed(path, text)
 

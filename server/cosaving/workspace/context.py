@@ -49,16 +49,12 @@ def select(
     query, history = Query.of(requirement), History(workspace.root)
     files = candidates(workspace, file_signals(workspace, query, history, cache, focus, familiar, changes), changes)
     sources = [file.source for file in files]
-    marks = {
-        "selected": {
-            source: {row for row in range(len(source.lines)) if row in focus.rows}
-            for source in sources
-            if focus and source.path == focus.path
-        },
-        "edited_in_run": {source: set(changed_rows(workspace, source)) for source in sources if source.path in changes},
-    }
-    ranking = Ranking(query, files, history, marks)
+    selected = {source: focus.rows(len(source.lines)) for source in sources if focus and source.path == focus.path}
+    edited = {source: set(changed_rows(workspace, source)) for source in sources if source.path in changes}
+    ranking = Ranking(query, files, history, {"selected": selected, "edited_in_run": edited})
     add_guidance(excerpt, workspace, changes, ranking)
+    for source, rows in selected.items():
+        excerpt.add(source, rows, limit=allowance / 2)
     pack(excerpt, ranking)
     return excerpt
 

@@ -70,9 +70,10 @@ class Excerpt:
         new = set(rows) - shown
         if not new:
             return 0
-        gaps = sum(row + 1 not in new and row + 1 not in shown for row in new)
+        ends = (row for row in new if row + 1 not in new and row + 1 not in shown)
+        gaps = sum(row + 1 < len(source.lines) and not source.is_comment(row + 1) for row in ends)
         heading = 0 if shown else self.note_tokens(source.path)
-        return heading + min(gaps, 1 + len(new) // 4) * _GAP_TOKENS + self.tokens(source, new)
+        return heading + gaps * _GAP_TOKENS + self.tokens(source, new)
 
     def add(self, source: Source, rows: Iterable[int], limit: float = float("inf")) -> bool:
         """Adds all of the rows, or none if they cost more than the room left or the limit."""

@@ -10,7 +10,7 @@ class Focus(Data):
     first_line: int | None = None
     last_line: int | None = None
 
-    @property
-    def rows(self) -> range:
-        """The selected lines, counted from 0."""
-        return range(self.first_line - 1, self.last_line or self.first_line) if self.first_line else range(0)
+    def rows(self, length: int) -> set[int]:
+        """The selected lines of a file with `length` of them, counted from 0."""
+        first = self.first_line
+        return set(range(max(first - 1, 0), min(self.last_line or first, length))) if first else set()

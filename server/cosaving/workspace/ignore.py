@@ -2,11 +2,13 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 _LARGEST_IGNORE_FILE = 1_000_000
+_EXCLUDES_FILE = re.compile(r'^[ \t]*excludesfile *= *"?([^"\n#;]+)', re.IGNORECASE | re.MULTILINE)
 
 
 class _Patterns:
@@ -19,7 +21,7 @@ class _Patterns:
         self._numbers: tuple[list[int], list[int]] = ([], [])
         branches: tuple[list[str], list[str]] = ([], [])
         for line in reversed(re.split(r"\r?\n", text)):
-            glob = re.sub(r"^(/?\*\*/)+(?=[^/]+/? *$)", "", line.removeprefix("!"))
+            glob = re.sub(r"^(/?\*\*/)+(?=[^/]+/? *$)|^/(?=\*\*/? *$)", "", line.removeprefix("!"))
             if line.startswith("#") or not glob.strip(" /"):
                 continue
             has_folder = "/" in glob.rstrip(" ").removesuffix("/")
@@ -77,10 +79,19 @@ def repository_root(folder: Path) -> Path | None:
     return next((place for place in (folder, *folder.parents) if os.path.lexists(place / ".git")), None)
 
 
+def _personal_ignore_file() -> Path:
+    home = Path.home()
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
+    for config in (home / ".gitconfig", folder / "config"):
+        with suppress(OSError):
+            if setting := _EXCLUDES_FILE.search(config.read_text("utf-8", "surrogateescape")):
+                return home / setting[1].strip().removeprefix("~/")
+    return folder / "ignore"
+
+
 def inherited_rules(root: Path) -> Rules:
     """What applies in `root` before its own .gitignore: the user's rules, and those of a repository around it."""
-    config = os.environ.get("XDG_CONFIG_HOME") or Path("~/.config").expanduser()
-    rules = personal = Rules().plus(Path(config, "git", "ignore"))
+    rules = personal = Rules().plus(_personal_ignore_file())
     folder = repository_root(root) or root
     rules = rules.plus(folder / ".git" / "info" / "exclude")
     for name in root.relative_to(folder).parts:

@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 
 from cosaving.data import Changes
@@ -67,12 +68,12 @@ class Lookup:
     def _mentioning(self, name: str) -> list[Source]:
         word = re.split(r"[.:#\s]", name)[-1]
         hits = matches(self._workspace, self._cache, Query.of(name))
-        paths = dict.fromkeys([*self._changes, *self._workspace.buffers, *hits] if hits else self._paths)
+        paths = dict.fromkeys([*self._changes, *self._workspace.buffers, *(hits or self._paths)])
         known = set(self._paths)
-        holding = (p for p in paths if p in known and word in (self._changes.get(p) or self._workspace.peek(p)))
-        return [
-            source for _, path in zip(range(_SEARCHED_FILES), holding, strict=False) if (source := self._source(path))
-        ]
+        visible = [path for path in paths if path in known]
+        holding = (path for path in visible if word in (self._changes.get(path) or self._workspace.peek(path)))
+        # Where no file has the name, the nearest ones may have one like it.
+        return list(filter(None, map(self._source, list(islice(holding, _SEARCHED_FILES)) or visible[:3])))
 
     def _from_file(self, path: str, name: str, limit: int) -> None:
         source = self._source(path)
@@ -128,7 +129,7 @@ class Lookup:
     def _as_far_as_fits(self, source: Source, rows: list[int], limit: int) -> bool:
         if self._excerpt.add(source, rows, limit):
             return True
-        count = self._excerpt.fitting(source, rows, limit - 25)
+        count = self._excerpt.fitting(source, rows, limit - 30)
         self._excerpt.note(f"No room for {source.path}:{rows[count] + 1}-{rows[-1] + 1}; ask for that if you need it.")
         self._excerpt.add(source, rows[:count])
         return False

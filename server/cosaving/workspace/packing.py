@@ -17,7 +17,7 @@ _FLATTENING = 0.7
 _SUPPORT, _FIELDS = 0.17, 0.7
 _LONG_BODY, _DOC_TOKENS = 330, 70
 _NAMES_SHARE = 0.05
-_BAR = 1 / 12_000
+_BAR, _USUAL_ALLOWANCE = 1 / 12_000, 1400
 # What each is worth, as a share of the need for the piece or file that it belongs to.
 _PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 1.0, 0.12, 0.025, 0.05, 0.03, 0.12, 0.1
 # Tokens added to each price, which keep scraps from crowding out what has substance.
@@ -34,11 +34,13 @@ class Offer(NamedTuple):
 
 def pack(excerpt: Excerpt, ranking: Ranking) -> None:
     needed = _needs(ranking)
+    if not needed:
+        return
     files: dict[Source, float] = defaultdict(float)
     for piece, chance in ranking.chances.items():
         files[piece.source] += chance
-    # Whoever allows more tokens would rather pay than miss, so the bar falls as the allowance grows.
-    least_worth = _BAR * (1400 / max(excerpt.room, 1)) ** 3
+    # The bar is lower where nothing stands out, and for those who allow more tokens because they would rather not miss.
+    least_worth = min(_BAR, max(needed.values()) / 1500) * (_USUAL_ALLOWANCE / max(excerpt.room, _USUAL_ALLOWANCE)) ** 3
     hopeful = ((piece, need) for piece, need in needed.items() if need >= least_worth * _BODY_OVERHEAD)
     offers = [offer for piece, need in hopeful for offer in _offers(excerpt, ranking, piece, need)]
     offers += (offer for source, chance in files.items() for offer in _imports(excerpt, source, chance, needed))
@@ -102,7 +104,8 @@ def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float) -> It
             yield Offer(worth, source, in_place(piece, passage))
     signals = ranking.signals[piece]
     if piece.symbol.doc and (signals["named"] or signals.get("selected")):
-        yield _offer(excerpt, need * _SUMMARY, source, signature + _summary(excerpt, piece))
+        summary = _summary(excerpt, piece)
+        yield _offer(excerpt, need * _SUMMARY, source, summary)._replace(rows=signature + summary)
     if piece.symbol.doc and ranking.query.is_about_docs:
         yield _offer(excerpt, need * 0.7, source, [*signature, *piece.symbol.doc], _BODY_OVERHEAD)
 

@@ -15,7 +15,7 @@ _WEIGHTS = {
     "aside": (-2.0, -2.0),
     "prose": (-4.5, -4.5),
     "settings": (-2.5, -2.5),
-    "selected": (9.0, 9.0),
+    "selected": (4.5, 4.5),
     "edited_in_run": (2.5, 2.5),
     "edited_lately": (1.6, 1.6),
     "edited_alike": (1.8, 1.8),
