@@ -31,6 +31,9 @@ _LITERALS = {ast.List: "list", ast.ListComp: "list", ast.Dict: "dict", ast.DictC
 _BUILT_IN = ("list", "dict", "set", "str", "tuple", "int", "float", "bytes")
 _GUARD = re.compile(r"hasattr|version|platform|TYPE_CHECKING|ImportError|ModuleNotFound|AttributeError")
 
+_ATTRIBUTE_OR_IMPORT = re.compile(r"\.\s*\w+|\b(?:import|from) +(?:\([^()]*\)|.*)")
+_Branch = ast.If | ast.IfExp | ast.Try
+
 
 class Absence(NamedTuple):
     message: str
@@ -51,7 +54,10 @@ class KnownFaults:
                     self._absent[dotted.rpartition(".")[2]].setdefault(dotted, []).append(Absence(said[0], shortcut))
 
     def in_text(self, path: str, text: str) -> Iterator[tuple[Span, Absence]]:
-        if language(path) == "python" and not self._absent.keys().isdisjoint(re.findall(r"\w+", text)):
+        mentioned = re.findall(r"\w+", " ".join(_ATTRIBUTE_OR_IMPORT.findall(text)))
+        if self._absent.keys().isdisjoint(mentioned):  # Most files end here, before they are parsed.
+            return
+        if language(path) == "python":
             yield from self._in_python(path, text)
         elif language(path) in ("javascript", "typescript"):
             yield from self._in_javascript(path, text)
@@ -114,7 +120,7 @@ class _Names:
         self._meanings: dict[str, set[str | None]] = defaultdict(set)
         self._imports: list[tuple[ast.alias, str]] = []
         self._attributes: list[ast.Attribute] = []
-        self._guarded: list[range] = []
+        self._branches: list[_Branch] = []
         values: dict[ast.expr, str | None] = {}
         for node in ast.walk(module):
             match node:
@@ -133,9 +139,7 @@ class _Names:
                 case ast.Import() | ast.ImportFrom():
                     self._note_import(node)
                 case ast.If() | ast.IfExp() | ast.Try():
-                    tests = [each.type for each in node.handlers] if isinstance(node, ast.Try) else [node.test]
-                    if any(test is None or _GUARD.search(ast.dump(test)) for test in tests):
-                        self._guarded.append(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+                    self._branches.append(node)
 
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
@@ -156,7 +160,7 @@ class _Names:
         """Whether the file sets the name, imports it as a submodule, or is ready for it to be missing."""
         name = dotted.rpartition(".")[2]
         return (
-            any(use.lineno in rows for rows in self._guarded)
+            any(each.lineno <= use.lineno <= (each.end_lineno or 0) and _is_guard(each) for each in self._branches)
             or any(each.attr == name and isinstance(each.ctx, ast.Store) for each in self._attributes)
             or (
                 isinstance(use, ast.Attribute) and any(f"{each}.".startswith(f"{dotted}.") for _, each in self._imports)
@@ -171,6 +175,11 @@ class _Names:
         meanings = self._meanings.get(node.id, set()) if isinstance(node, ast.Name) else {_type_of(node)}
         base = next(iter(meanings)) if len(meanings) == 1 else None
         return base and ".".join([base, *reversed(attributes)])
+
+
+def _is_guard(branch: _Branch) -> bool:
+    tests = [each.type for each in branch.handlers] if isinstance(branch, ast.Try) else [branch.test]
+    return any(test is None or _GUARD.search(ast.dump(test)) for test in tests)
 
 
 def _type_of(value: ast.expr) -> str | None:
