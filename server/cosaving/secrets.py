@@ -34,7 +34,9 @@ _SETTING = re.compile(
     r"""(?<![\w.-])([\w.-]++)(["'])?[ \t]*+[=:](?!//)[ \t]*+"""
     r"""(?:"((?:[^"\\]|\\.)*+)"|'([^']*+)'|([^\s{\[](?(2)[^\s,}]*+|[^\r\n]*+)))"""
 )
-_LOOSE_WORD = re.compile(r"^[ \t]*+([\w+/.-]{8,}+=*)[ \t\r]*$|\bpassword[ \t]+(\S+)", re.MULTILINE)
+_LOOSE_WORD = re.compile(
+    r"^[ \t]*+(?![A-Z\d_]++=|[a-z_.]++=)([\w+/.-]{8,}+=*)[ \t\r]*$|\bpassword[ \t]+(\S+)", re.MULTILINE
+)
 _OPAQUE = re.compile(  # Long, with letters and digits, and no name such as OAUTH2_CLIENT_SECRET.
     r"(?<![\w+])(?=[A-Za-z+_]*+\d)(?=[\d+_]*+[A-Za-z])(?!(?:[A-Za-z\d]{1,14}+_)++[A-Za-z]{0,14}+\d{0,4}+\b)[\w+]{16,}",
     re.ASCII,

@@ -19,7 +19,7 @@ _LONG_BODY, _DOC_TOKENS = 330, 70
 _NAMES_SHARE = 0.05
 _BAR, _USUAL_ALLOWANCE = 1 / 12_000, 1400
 # What each is worth, as a share of the need for the piece or file that it belongs to.
-_PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 1.0, 0.12, 0.025, 0.05, 0.03, 0.12, 0.1
+_PASSAGE, _SIGNATURE, _NAME, _COMMENTS, _SUMMARY, _IMPORTS, _REST_OF_FILE = 1.0, 0.25, 0.025, 0.05, 0.03, 0.12, 0.1
 # Tokens added to each price, which keep scraps from crowding out what has substance.
 _BODY_OVERHEAD, _PASSAGE_OVERHEAD, _LINE_OVERHEAD = 80, 50, 15
 _LEADING = 0.1

@@ -6,6 +6,7 @@ from cosaving.workspace.excerpt import frame, indent, without_comments
 from cosaving.workspace.source import Piece, Source
 
 _FEWEST_LINES, _MOST_LINES = 5, 14
+_FARTHEST_OPENER = 300
 
 
 def passages(piece: Piece) -> list[list[int]]:
@@ -21,7 +22,7 @@ def passages(piece: Piece) -> list[list[int]]:
 
 def in_place(piece: Piece, passage: list[int]) -> list[int]:
     """A passage under its signature and the first lines of the blocks that it lies in."""
-    above = range(passage[0], piece.symbol.body - 1, -1)
+    above = range(passage[0], max(piece.symbol.body - 1, passage[0] - _FARTHEST_OPENER), -1)
     return [*frame(piece), *piece.signature, *_openers(piece.source, above), *passage]
 
 
@@ -41,6 +42,4 @@ def _openers(source: Source, upwards: Iterable[int]) -> list[int]:
         if line.strip() and len(indent(line)) < depth and not source.is_silent(row):
             found.append(row)
             depth = len(indent(line))
-        if depth == 0:
-            break
     return found

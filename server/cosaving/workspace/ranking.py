@@ -108,12 +108,11 @@ class Ranking:
         keys = {name.encode() for name in names if not name.endswith(("Error", "Exception"))}  # Raised all over.
         # In `job.pause()`, the receiver hints at the class.
         receivers = {term for name in names if "." in name and name.islower() for term in terms(name.split(".")[-2])}
+        namesakes = Counter(piece.key for piece, signals in self.signals.items() if not signals.get("test"))
         users = Counter(key for piece in self.signals for key in keys & piece.uses)
         for piece, signals in self.signals.items():
             short = piece.symbol.short_name
-            share = 1 / sqrt(
-                sum(not self.signals[other].get("test") for other in self.references.defining[piece.key]) or 1
-            )
+            share = 1 / sqrt(namesakes[piece.key] or 1)
             signals["named"] = 1.3 if f"{piece.owner}.{short}" in names else share * (short in names)
             signals["named_in_prose"] = share * (short.lower() in self.query.words and short not in names)
             is_meant = piece.owner in names or not receivers.isdisjoint(terms(piece.owner)[-2:])

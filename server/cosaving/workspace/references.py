@@ -11,6 +11,7 @@ from cosaving.workspace.words import identifiers
 _TOKEN = re.compile(
     r""""(?:[^"\\\n]|\\.){0,200}+"|'(?:[^'\\\n]|\\.){0,200}+'|(?:\#\s|//)[^\n]*+|[)\]]|((?<!\.)\.|::)?(\w++)"""
 )
+_MOST_MEANINGS = 100
 _ITSELF = ("self", "cls", "this", "Self")
 
 
@@ -49,7 +50,9 @@ class References:
 
     def _meanings(self, user: Piece, receiver: str, name: str) -> list[tuple[Piece, float]]:
         found = [piece for piece in self.defining.get(name.encode(), ()) if piece is not user]
-        if not found:
+        if len(found) > _MOST_MEANINGS:
+            found = [piece for piece in found if piece.source is user.source and piece.owner == user.family]
+        if not 0 < len(found) <= _MOST_MEANINGS:
             return []
         sureness = {piece: self._sureness(user, receiver, piece) for piece in found}
         best = max(sureness.values())
