@@ -6,7 +6,7 @@ import type { Connection } from "./connection";
 import { offer } from "./messages";
 import type { FileSide, FileView, RunView } from "./protocol";
 import type { Runs } from "./runs";
-import { PROPOSAL, sourceOf, TEXT, textUri } from "./texts";
+import { freeColumn, PROPOSAL, sourceOf, TEXT, textUri } from "./texts";
 
 export class Proposals {
   constructor(
@@ -23,7 +23,9 @@ export class Proposals {
       textUri(file.path, "fileText", { run, path: file.path, side }, scheme);
     const after = side("after", file.state === "proposed" ? PROPOSAL : TEXT);
     const title = `${file.path} (${file.change}, ${file.state})`;
-    await vscode.commands.executeCommand("vscode.diff", side("before", TEXT), after, title, { viewColumn: 1 });
+    await vscode.commands.executeCommand("vscode.diff", side("before", TEXT), after, title, {
+      viewColumn: freeColumn(),
+    });
   }
 
   async accept(run: string, paths: string[] = []): Promise<void> {
@@ -32,8 +34,6 @@ export class Proposals {
     await saveEdits(chosen);
     const view = await this.connection.request("accept", { run, paths });
     if (await this.moveOn(view)) return;
-    const written = chosen.find((file) => file.change !== "deleted");
-    if (written) await vscode.window.showTextDocument(await inWorkspace(written), { viewColumn: 1 });
     const names = chosen.length > 3 ? `${chosen.length} files` : chosen.map((file) => file.path).join(", ");
     offer(vscode.window.showInformationMessage, `Accepted and saved ${names}.`, { Undo: "cosaving.undo" }, { run });
   }
@@ -52,7 +52,7 @@ export class Proposals {
     offer(vscode.window.showInformationMessage, `Took back: ${title}`);
   }
 
-  /** Closes the diffs that are decided and, if there were some, opens the next. Returns whether it did. */
+  /** Goes on to the next diff if one was just decided, and returns whether it did. Or else shows what was written. */
   private async moveOn(view: RunView): Promise<boolean> {
     const waiting = view.files.filter((file) => file.state === "proposed").map((file) => file.path);
     const isDecided = ({ input }: vscode.Tab) => {
@@ -60,7 +60,9 @@ export class Proposals {
       return shown?.run === view.run && !waiting.includes(shown.path);
     };
     const goesOn = waiting.length > 0 && tabs().some(isDecided);
+    const written = view.files.find((file) => file.state === "accepted" && file.change !== "deleted");
     if (goesOn) await this.show(view.run);
+    else if (written) await vscode.window.showTextDocument(await inWorkspace(written), { viewColumn: freeColumn() });
     await closeTabs(isDecided);
     this.runs.update(view);
     return goesOn;

@@ -145,7 +145,9 @@ export interface RunView {
   files: FileView[];
   spending: string;
   today: string;
-  actions: ("cancel" | "review" | "accept" | "reject" | "undo" | "addBudget" | "resume" | "buildAfresh")[];
+  actions: (
+    "cancel" | "review" | "accept" | "reject" | "undo" | "addBudget" | "resume" | "chooseModel" | "buildAfresh"
+  )[];
 }
 export interface Remark {
   tone: "good" | "bad" | "warning" | "plain" | "busy";

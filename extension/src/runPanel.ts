@@ -6,7 +6,7 @@ import type { Connection } from "./connection";
 import { report } from "./messages";
 import type { RunView } from "./protocol";
 import type { Runs } from "./runs";
-import { textUri } from "./texts";
+import { freeColumn, textUri } from "./texts";
 
 export class RunPanel {
   private panel?: vscode.WebviewPanel;
@@ -85,8 +85,8 @@ export class RunPanel {
     else if ("file" in wish) await vscode.commands.executeCommand("cosaving.open", { run, file: { path: wish.file } });
     else if ("reference" in wish) await this.show(reference!.run);
     else {
-      const uri = textUri(`Call ${wish.call + 1} of run ${run}.txt`, "exchange", { run, call: wish.call });
-      await vscode.window.showTextDocument(uri, { viewColumn: 1 });
+      const uri = textUri(`Call ${wish.call + 1} of run ${run}.md`, "exchange", { run, call: wish.call });
+      await vscode.window.showTextDocument(uri, { viewColumn: freeColumn() });
     }
   }
 }

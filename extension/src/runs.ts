@@ -13,8 +13,6 @@ export class Runs {
 
   constructor(private readonly connection: Connection) {
     connection.on("progress", (view) => {
-      // Once it has finished, the engine still holds the run for a moment, so no action is offered yet.
-      if (!view.is_running) return;
       this.running.set(view.run, view);
       this.update(view);
     });

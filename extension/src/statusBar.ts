@@ -48,10 +48,11 @@ export async function showActions({ current }: Runs): Promise<void> {
 
 /** It is Markdown, so it holds figures and our own words only. */
 function tooltip({ headline, gauges }: RunView, today: string): vscode.MarkdownString {
-  const rows = gauges.map(
-    ({ name, spent, limit, forecast }) => `| ${name} | ${spent} | ${limit} | ${forecast?.text ?? ""} |`,
-  );
-  const table = ["| | Spent | Limit | Forecast |", "|:--|--:|--:|--:|", ...rows].join("\n");
+  const rows = gauges.map(({ name, spent, limit, share, forecast }) => {
+    const amount = share === null ? "price unknown" : `**${spent}** of ${limit}`;
+    return `| ${name}&emsp; | ${amount} | ${forecast ? `&emsp;forecast ${forecast.text}` : ""} |`;
+  });
+  const table = ["| | | |", "|:--|:--|:--|", ...rows].join("\n");
   return new vscode.MarkdownString(`**${headline.text}**\n\n${table}\n\nToday: ${today}`.replace(/[~$]/g, "\\$&"));
 }
 

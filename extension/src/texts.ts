@@ -35,3 +35,10 @@ export function provideTexts(connection: Connection, onStale: vscode.Event<unkno
     }),
   );
 }
+
+/** Where to show a text so that it does not cover the run view. */
+export function freeColumn(): vscode.ViewColumn {
+  const groups = vscode.window.tabGroups.all;
+  const free = groups.find(({ activeTab }) => !(activeTab?.input instanceof vscode.TabInputWebview));
+  return free?.viewColumn ?? vscode.ViewColumn.Beside;
+}

@@ -11,6 +11,7 @@ export const ACTIONS: Record<Action, { label: string; command: string }> = {
   undo: { label: "Undo", command: "cosaving.undo" },
   addBudget: { label: "Add Budget", command: "cosaving.addBudget" },
   resume: { label: "Resume", command: "cosaving.resume" },
+  chooseModel: { label: "Choose a Model", command: "cosaving.chooseModel" },
   buildAfresh: { label: "Build Afresh", command: "cosaving.buildAfresh" },
 };
 

@@ -1,8 +1,6 @@
 """The specs here drive the packaged extension. `.ci/editor` runs them, since a plain `pytest` does not collect them."""
 
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,12 +19,11 @@ def browser():
 
 @pytest.fixture(scope="session")
 def extensions(tmp_path_factory):
-    from tests.editor.workbench import code_server
+    from tests.editor.workbench import install
 
     assert VSIX.is_file(), "Package the extension first: uv build --wheel && npm run package"
     folder = tmp_path_factory.mktemp("extensions")
-    install = code_server(tmp_path_factory.mktemp("installer"), folder, "--install-extension", VSIX)
-    subprocess.run(install, check=True, capture_output=True, env={**os.environ, "EXTENSIONS_GALLERY": "{}"})
+    install(VSIX, tmp_path_factory.mktemp("installer"), folder)
     return folder
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ from playwright.sync_api import expect
 
 PREFIX = Path(os.environ.get("CODE_SERVER_PREFIX") or platformdirs.user_cache_path("cosaving-ci") / "code-server")
 CODE_SERVER = [PREFIX / "bin/node", PREFIX / "share/code-server/out/node/entry.js"]
-PATIENCE_MS = 60_000
+PATIENCE_MS = 40_000
 QUIET = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -31,6 +32,11 @@ def code_server(data, extensions, *arguments):
     return [*CODE_SERVER, *folders, *arguments]
 
 
+def install(vsix, data, extensions):
+    command = code_server(data, extensions, "--install-extension", vsix)
+    subprocess.run(command, check=True, capture_output=True, env={**os.environ, "EXTENSIONS_GALLERY": "{}"})
+
+
 class Workbench:
     """Fill `folder`, then call `open`. `page` is Playwright's."""
 
@@ -41,9 +47,16 @@ class Workbench:
         self.page = self._context.new_page()
         self.process = None
 
+    def install(self, vsix):
+        """Adds an extension, for this editor alone."""
+        self._extensions = shutil.copytree(self._extensions, self.data / "extensions")
+        install(vsix, self.data, self._extensions)
+
     def open(self, settings=None, *, workspace=None, environment=None, asks_for_trust=False, ready=True):
         """`settings` are the user's, on top of those that choose the scripted model."""
-        chosen = {name: value for name, value in (QUIET | self._settings | (settings or {})).items() if value is not None}
+        chosen = {
+            name: value for name, value in (QUIET | self._settings | (settings or {})).items() if value is not None
+        }
         for scope in ("User", "Machine"):
             (self.data / scope).mkdir(exist_ok=True)
             (self.data / scope / "settings.json").write_text(json.dumps(chosen))

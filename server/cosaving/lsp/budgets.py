@@ -12,7 +12,7 @@ from cosaving.lsp.protocol import Budget, Plan
 from cosaving.run import Run
 from cosaving.settings import validated
 
-_AMOUNT = re.compile(r"(\$?)\s*(\d{1,3}(?:,\d{3})+(?!\d)|\d*\.?\d+)\s*(k\b)?\s*([a-z$]*)[\s,;]*", re.IGNORECASE)
+_AMOUNT = re.compile(r"(\$?)\s*(\d{1,3}(?:,\d{3})+(?!\d)|\d*\.?\d+)\s*(k\b)?\s*([a-z$]*)(?!(?<=\d)[,\d]\d)[\s,;]*", re.IGNORECASE)
 _UNITS = {
     **dict.fromkeys(("", "token", "tokens"), ("tokens", 1)),
     **dict.fromkeys(("s", "sec", "second", "seconds"), ("seconds", 1)),
@@ -60,9 +60,10 @@ def read(text: str, limits: Limits) -> Budget:
     while position < len(text) or not amounts:
         found = _AMOUNT.match(text, position)
         name, factor = _UNITS.get((found[1] + found[4]).lower(), ("", 0)) if found else ("", 0)
-        if not found or not name or name in amounts:
-            raise UsageError("Give tokens, time or money, each at most once, such as: 20k tokens, 2 min, $0.05")
-        amounts[name] = round(float(found[2].replace(",", "")) * factor * (1000 if found[3] else 1), 9)
+        if not found or not name or (name in amounts and name != "seconds"):
+            raise UsageError("Give tokens, time or money, such as: 20k tokens, 2 min, $0.05")
+        amount = float(found[2].replace(",", "")) * factor * (1000 if found[3] else 1)
+        amounts[name] = round(amounts.get(name, 0) + amount, 9)
         position = found.end()
     return _budget("Typed", validated(Limits, limits.model_dump() | amounts))
 

@@ -5,6 +5,7 @@ from cosaving.events import UNCHECKED, Candidate, Moved
 from cosaving.findings import Report
 from cosaving.lsp.protocol import Arc, Chain, Edge, Node, Tone
 from cosaving.run import Run
+from cosaving.shortcuts.mining import Shortcut
 
 _MOST_ARCS_NOT_TAKEN = 4
 _VERDICT_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "unverified": "warning"}
@@ -35,15 +36,18 @@ def chain(run: Run, title: str, is_running: bool = False) -> Chain:
     return Chain(run=run.id, title=title, nodes=nodes, edges=edges, arcs=[])
 
 
-def reference_chain(run: Run, reference: Run) -> Chain:
+def reference_chain(run: Run, reference: Run, taught: list[Shortcut]) -> Chain:
     assert run.reference
     title = f"Reference, {run.reference.similarity:.0%} alike: {narration.title(reference.request.requirement)}"
     places = {0: 0} | {step.moved.target: n for n, step in enumerate(reference.steps, 1) if step.moved.state}
 
+    spans = {shortcut.id: shortcut.span for shortcut in taught}
+
     def arc(move: Moved | Candidate, taken_by: int | None) -> Arc | None:
-        if not move.span or not places.keys() >= set(move.span):
+        span = move.span or spans.get(move.shortcut or "")
+        if not span or not places.keys() >= set(span):
             return None
-        return Arc(start=places[move.span[0]], end=places[move.span[1]], label=move.move, taken_by=taken_by)
+        return Arc(start=places[span[0]], end=places[span[1]], label=move.move, taken_by=taken_by)
 
     taken = list(filter(None, (arc(step.moved, n) for n, step in enumerate(run.steps))))
     weighed = [c for step in run.steps if step.ranked for c in step.ranked.candidates if c.dropped]

@@ -47,9 +47,7 @@ async def conduct(server: "CosavingServer", root: Path, start: "Start", resuming
         raise Declined("The run was cancelled before it began.") from None
     finally:
         server.runs.discard(task)
-    if server.extension:
-        server.extension.notify("finished", run_view(server.store, ended))
-    elif ended.pending:
+    if ended.pending and not server.extension:
         server.in_background(offer(server, ended))
     return ended
 
@@ -82,7 +80,18 @@ async def _ticking(show: Show) -> AsyncIterator[Listener]:
 async def _display(server: "CosavingServer", task: "asyncio.Task[Run]") -> AsyncIterator[Show]:
     window = server.client_capabilities.window
     if extension := server.extension:
-        yield lambda run, seconds: extension.notify("progress", run_view(server.store, run, seconds))
+        shown: dict[str, Run] = {}
+
+        def show(run: Run, seconds: float) -> None:
+            shown[run.id] = run
+            if not run.finished:  # The engine holds the run a moment longer, so no action would work yet.
+                extension.notify("progress", run_view(server.store, run, seconds))
+
+        try:
+            yield show
+        finally:
+            for run in shown.values():
+                extension.notify("finished", run_view(server.store, run))
     elif window and window.work_done_progress:
         progress, token = server.work_done_progress, secrets.token_hex(8)
         await progress.create_async(token)

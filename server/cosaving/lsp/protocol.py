@@ -211,7 +211,9 @@ class RunView(Data):
     files: list[FileView]
     spending: str
     today: str
-    actions: list[Literal["cancel", "review", "accept", "reject", "undo", "addBudget", "resume", "buildAfresh"]]
+    actions: list[
+        Literal["cancel", "review", "accept", "reject", "undo", "addBudget", "resume", "chooseModel", "buildAfresh"]
+    ]
 
 
 class Item(Data):

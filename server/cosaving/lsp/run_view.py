@@ -13,8 +13,10 @@ from cosaving.events import Candidate, Ranked
 from cosaving.lsp.chains import chain, reference_chain, tone_of
 from cosaving.lsp.gauges import cost, duration, gauges, tightest
 from cosaving.lsp.protocol import CallView, CandidateView, FileView, Remark, RunView, StepView, Tone
+from cosaving.memory.lessons import Lessons
 from cosaving.memory.store import Store
 from cosaving.run import Exchange, Run, Step
+from cosaving.shortcuts.mining import Shortcut
 
 STATUS_TONES: dict[str, Tone] = {
     "passed": "good",
@@ -36,8 +38,8 @@ def run_view(store: Store, run: Run, seconds: float | None = None) -> RunView:
     dials, reference = gauges(run, run.seconds if seconds is None else seconds), None
     if run.reference:
         with suppress(UsageError):  # It has been forgotten.
-            load = store.load if seconds is None else lambda run_id: _remembered(store, run_id)
-            reference = reference_chain(run, load(run.reference.run))
+            load = _reference if seconds is None else _remembered
+            reference = reference_chain(run, *load(store, run.reference.run, Path(run.request.root)))
     forecast = run.started.forecast
     notes = [forecast and is_running and forecast.warning, *run.notes[-3:]]
     return RunView(
@@ -57,16 +59,18 @@ def run_view(store: Store, run: Run, seconds: float | None = None) -> RunView:
         files=files(run) if not is_running else [],
         spending=narration.spending(run) if run.calls and not is_running else "",
         today=cost(store.spent_since(date.today())),
-        actions=["cancel"] * (seconds is not None) if is_running else actions(run),
+        actions=["cancel"] * (seconds is not None) if is_running else _actions(run),
     )
 
 
-@lru_cache(maxsize=2)
-def _remembered(store: Store, run_id: str) -> Run:
-    return store.load(run_id)
+def _reference(store: Store, run_id: str, root: Path) -> tuple[Run, list[Shortcut]]:
+    return store.load(run_id), Lessons(store).of_run(run_id, root)
 
 
-def actions(run: Run) -> list[Any]:
+_remembered = lru_cache(maxsize=2)(_reference)  # A run that goes on is shown several times a second.
+
+
+def _actions(run: Run) -> list[Any]:
     """What can be done with a run that is not going on."""
     status = run.finished.status if run.finished else "cancelled"
     is_build = run.request.purpose == "build"
@@ -78,6 +82,7 @@ def actions(run: Run) -> list[Any]:
         "undo": run.accepted,
         "addBudget": can_go_on and status == "budget",
         "resume": can_go_on and status in ("cancelled", "error"),
+        "chooseModel": status == "error",
         "buildAfresh": is_build and run.recalled,
     }
     return [action for action, applies in offered.items() if applies]
@@ -99,8 +104,8 @@ def files(run: Run) -> list[FileView]:
 
 
 def exchange_text(call: Exchange) -> str:
-    parts = [f"━━━ {message.role} ━━━\n{message.content}" for message in call.reserved.messages]
-    reply = f"━━━ reply ({call.settled.finish}) ━━━\n{call.settled.text}" if call.settled else "━━━ no reply yet ━━━"
+    parts = [f"# {message.role}\n\n{message.content}" for message in call.reserved.messages]
+    reply = f"# reply ({call.settled.finish})\n\n{call.settled.text}" if call.settled else "# no reply yet"
     return "\n\n".join([*parts, reply])
 
 

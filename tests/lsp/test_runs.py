@@ -1,0 +1,105 @@
+import asyncio
+import threading
+
+import pytest
+from pygls.exceptions import JsonRpcException
+
+from tests.lsp.clients import connected
+from tests.scripted import Reply, fenced
+
+DOUBLE = "Write double.py with double(n).\nassert double(2) == 4"
+RIGHT, WRONG = (fenced("double.py", f"def double(n):\n    return n {sign} 2") for sign in "*-")
+
+
+@pytest.fixture
+async def client(server, tmp_path):
+    async with connected(
+        tmp_path, preferences={"model": "scripted", "base_url": server.url, "price": "2,10"}
+    ) as client:
+        yield client
+
+
+async def test_a_run_is_shown_as_it_goes_and_written_only_when_accepted(client, server, tmp_path):
+    server.script = [WRONG, RIGHT]
+    view = await client.build(tmp_path, DOUBLE, tokens=5000)
+    assert (await client.view("progress")).actions == ["cancel"]
+    assert [(gauge.spent, gauge.limit) for gauge in view.gauges][0] == (f"{server.billed:,}", "5,000 tokens")
+    assert [node.tone for node in view.chain.nodes] == ["plain", "bad", "good"]
+    assert [candidate.move for candidate in view.steps[1].candidates if candidate.is_taken] == [view.steps[1].title]
+    exchange = await client.ask("exchange", run=view.run, call=view.steps[1].calls[0].call)
+    assert server.requests[1]["messages"][-1]["content"] in exchange.text
+    assert RIGHT in exchange.text
+    assert (await client.ask("overview")).proposals[0].children[0].label == "double.py"
+    assert not list(tmp_path.iterdir())
+
+    assert (await client.ask("accept", run=view.run)).actions == ["undo"]
+    after = await client.ask("fileText", run=view.run, path="double.py", side="after")
+    assert (tmp_path / "double.py").read_text() == after.text
+    assert [file.state for file in (await client.ask("undo", run=view.run)).files] == ["undone"]
+    assert not list(tmp_path.iterdir())
+
+
+async def test_a_stalled_run_ticks_answers_other_requests_and_can_be_cancelled_and_resumed(client, server, tmp_path):
+    server.script = [Reply(RIGHT, gate=threading.Event()), RIGHT]
+    building = client.start_build(tmp_path, DOUBLE)
+    first = await client.view("progress", "writing")
+    assert (await client.view("progress", "writing")).gauges[1].share > first.gauges[1].share
+    assert (await client.ask("overview")).history[0].tone == "busy"
+    await client.ask("cancel")
+    assert (await client.view("finished")).actions == ["resume"]
+    await client.ask("resume", **await building)
+    assert (await client.view("finished")).headline.text == "The checks pass"
+
+
+async def test_more_budget_sets_the_limits_that_were_picked(client, server, store, tmp_path):
+    server.script = [RIGHT]
+    view = await client.build(tmp_path, DOUBLE, tokens=50)
+    assert (view.actions, server.requests) == (["addBudget"], [])
+    limits = (await client.ask("planMore", run=view.run)).budgets[0].limits
+    await client.ask("resume", run=view.run, limits=limits.model_dump())
+    assert store.load(view.run).limits == limits
+    assert store.load(view.run).finished.status == "passed"
+
+
+@pytest.mark.parametrize("ending", ["shutdown", "closed pipe"])
+async def test_a_run_ends_in_order_when_the_editor_goes(client, server, store, tmp_path, ending):
+    server.script = [Reply(RIGHT, gate=threading.Event())]
+    building = client.start_build(tmp_path, DOUBLE)
+    await client.view("progress", "writing")
+    if ending == "shutdown":
+        await client.shutdown_session()
+    else:
+        client._server.stdin.close()
+    await client._server.wait()
+    await asyncio.gather(building, return_exceptions=True)
+    await client.stop()
+    assert [row.status for row in store.runs()] == ["cancelled"]
+
+
+async def test_agents_read_the_unsaved_text_of_their_own_root(server, tmp_path):
+    inner = tmp_path / "inner"
+    inner.mkdir()
+    for root in (tmp_path, inner):
+        (root / "rate.py").write_text("RATE = 1\n")
+    async with connected(tmp_path, inner, preferences={"model": "scripted", "base_url": server.url}) as client:
+        client.open(tmp_path / "rate.py", "RATE = 222\n")
+        client.open(inner / "rate.py", "RATE = 333\n")
+        client.open(inner / "deleted_rate.py", "RATE = 444\n")
+        server.script = [fenced("rate.py", "RATE = 5")]
+        view = await client.build(inner, "Set RATE to 5")
+    assert [rate in server.prompts[0] for rate in ("222", "333", "444")] == [False, True, False]
+    assert view.files[0].uri == (inner / "rate.py").as_uri()
+
+
+async def test_bad_requests_get_their_cause(client, server, tmp_path):
+    for method, params, cause in [
+        ("plan", {"folder": tmp_path.as_uri(), "requirement": " "}, "requirement is empty"),
+        ("plan", {"folder": "untitled:Untitled-1", "requirement": "x"}, "files on disk"),
+        ("build", {"task": {"folder": tmp_path.as_uri(), "requirement": "x"}, "limits": {"tokens": 0}}, "tokens"),
+        ("view", {"run": "nothing"}, "There is no run"),
+        ("importPack", {"folder": tmp_path.as_uri(), "file": str(tmp_path)}, "path of a pack"),
+        ("noSuchThing", {}, "Method Not Found"),
+    ]:
+        with pytest.raises(JsonRpcException, match=cause):
+            await client.send(method, **params)
+    assert not server.requests
