@@ -72,6 +72,8 @@ def test_each_form_of_a_claim_is_read(reply, code):
         ("`sum(values) / ...` is off by one.", [(4, "sum(values) /")]),
         ("The bugs are:\n\n1. In the `mean` function, one value divides by zero.", [(1, "mean")]),
         ("1. The mean function is off by one.\n2. label() returns a method.", [(1, "mean"), (7, "label")]),
+        ("`sum(values)` does not have any check for text.", [(4, "sum(values)")]),
+        ("Line 10 does not call the correct function.", [(10, "return kind.upper")]),
         ("`kind.upper` is not called, so it fails to give a string.", [(10, "kind.upper")]),
     ],
 )
@@ -92,6 +94,7 @@ def test_a_claim_lands_on_the_code_it_means(reply, places):
         f"stats.py\n```python\n{CODE}```\nThis code computes an average.",
         "`values.pop()`: empties the list.",
         "Line 99: wrong.",
+        "`line4 = 0`: wrong.",
     ],
 )
 def test_what_is_no_claim_on_this_code_is_left_out(reply):

@@ -49,6 +49,7 @@ async def test_a_claim_that_a_free_check_disproves_is_dropped(reviewed, claim):
     ("path", "code", "claim"),
     [
         ("a.py", STATS, "`* scale`: `scale` is not defined when kind is false."),
+        ("a.py", STATS, "`scale = 2`: not important, but too large."),
         ("a.py", STATS, "`math.sqrt` is undefined for a negative sum."),
         ("a.py", "def f(self):\n    return self.size\n", "`self.size`: this attribute is never defined."),
         ("a.py", "def f(db):\n    db.run('SELEC 1')\n", "`'SELEC 1'`: an SQL syntax error."),

@@ -15,11 +15,11 @@ _FIELD = re.compile(
 )
 _REMEDY = re.compile(
     r"(?:^|(?<=[.!] ))[-*\s]*(?:(?:fix|suggest\w*|solution|recommend\w*)\w*\W*:|to fix\b"
-    r"|[^.`]*\b(?:corrected|fixed|updated|revised|improved|correct) (?:code|version|function)\b)",
+    r"|[^.`]*\b(?:corrected|fixed|updated|revised|improved) (?:code|version|function)\b)",
     re.IGNORECASE,
 )
 _LINE_NUMBER = re.compile(
-    r"^\W{0,3}(?:[\w./\\-]+\.\w+[`*]*(?::|,? +lines? +)|lines?[* ]*[:#]?[* ]*|L(?=\d)|(?=\d+(?:-\d+)? *[:|]))"
+    r"^(?:\W{0,3}[\w./\\-]+\.\w+[`*]*(?::|,? +lines? +)|[^\w`]{0,3}(?:lines?[* ]*[:#]?[* ]*|L|(?=\d+(?:-\d+)? *[:|])))"
     r"(\d{1,7})(?: *[-\u2013] *L?\d+|:\d+)?[*`)\]]*[ :|,.\u2013\u2014-]*(?:\*\* *)?|\blines? +(\d{1,7})\b",
     re.IGNORECASE,
 )
@@ -27,7 +27,7 @@ _QUOTE = re.compile(r"(`+)(.+?)\1|\"([^\"]+)\"|(?<!\w)'([^']+)'(?!\w)")
 _ALL_CLEAR = re.compile(
     r"^\W*(ok(ay)?|none|lgtm|fine|correct)\W*$|^\W*ok\b"
     r"|\bno (\w+ )?(bugs?|issues?|faults?|problems?)\b|\bfree (of|from) (\w+ )?bugs|\bnot a (real )?bug\b"
-    r"|\b(not|n't) (have|contain|see|find) any"
+    r"|\b(not|n't) (have|contain|see|find) any (\w+ )?(bug|issue|fault|problem)"
     r"|\b(is|are|looks?|seems?|works?) (fine|correct(ly)?|good|ok|as expected)\W*$",
     re.IGNORECASE,
 )

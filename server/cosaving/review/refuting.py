@@ -13,8 +13,8 @@ _SYNTAX = re.compile(
 )
 _IMPORT = re.compile(
     r"\b(missing|no|lacks?|forg\w+|without|needs?)\b (\S+ ){0,3}import(s|ing|ed)?\b"
-    r"|(not|never|n't) (been |being )?import"
-    r"|\bimport\w*\b.{0,40}\bmissing\b|(must|should) (be )?import",
+    r"|(not|never|n't) (been |being )?import(ed)?\b"
+    r"|\bimport\w*\b.{0,40}\bmissing\b|(must|should) (be )?import(ed)?\b",
     re.IGNORECASE,
 )
 _UNDEFINED = re.compile(

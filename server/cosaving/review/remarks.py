@@ -1,6 +1,7 @@
 """What a review says about a place in a file, and the user's dismissal of it."""
 
 import hashlib
+from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,9 +72,9 @@ class Review:
         """One sentence."""
         found = counted(len(self.remarks), "finding") if self.remarks else "No findings"
         parts = [f"{found} in {counted(len(self.texts), 'file')}"]
+        parts += [f"spent {self.run.spent}"] if self.run else []
         parts += [f"{self.dismissed} dismissed earlier"] * bool(self.dismissed)
         parts += [f"{counted(self.dropped, 'claim')} dropped as unfounded or already shown"] * bool(self.dropped)
-        parts += [f"spent {self.run.spent}"] if self.run else []
         return f"{'; '.join(parts)}."
 
     def add(self, remarks: Iterable[Remark], store: Store, root: Path) -> None:
@@ -81,8 +82,7 @@ class Review:
             if is_dismissed(store, root, remark):
                 self.dismissed += 1
             else:
-                self.remarks.append(remark)
-        self.remarks.sort(key=lambda remark: (remark.path, remark.span))
+                insort(self.remarks, remark, key=lambda each: (each.path, each.span))
 
 
 def finding_at(path: str, span: Span, message: str) -> Finding:

@@ -51,8 +51,10 @@ async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> 
     reviews = []
     for root, own in _by_root(desk, uris).items():
         workspace = desk.workspace(root)
-        files = [file for uri in own if (file := file_of(uri))]
-        targets = await asyncio.to_thread(lambda: targets_at(workspace, files) if files else uncommitted(workspace))  # noqa: B023
+        if files := [file for uri in own if (file := file_of(uri))]:
+            targets = await asyncio.to_thread(targets_at, workspace, files)
+        else:  # Git compares bytes, so it gets the unsaved texts in their form on disk.
+            targets = await asyncio.to_thread(uncommitted, Workspace(root, desk.server.buffers(root)))
         if "range" in options:
             targets = [await _selection(desk, workspace, target, options["range"]) for target in targets[:1]]
         reviews.append(review := await check(desk.server.store, workspace, targets))
@@ -60,8 +62,9 @@ async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> 
         if with_model:
             await _ask_reviewer(desk, workspace, review, targets, bool(options.get("fresh")))
         kind = types.MessageType.Warning if review.gaps else types.MessageType.Info
-        notice = " ".join([review.summary, *review.gaps]) if targets else f"{root.name} has no changed code to review."
-        desk.server.tell(narration.title(notice, _LONGEST_NOTICE), kind)
+        # A notification shows only its start until it is opened, so what was left out comes first.
+        notice = f"{narration.title(' '.join(review.gaps), _LONGEST_NOTICE)} {review.summary}".strip()
+        desk.server.tell(notice if targets else f"There is no code to review in {root.name}.", kind)
         if review.stopped:
             break
     return {

@@ -14,8 +14,9 @@ from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp.review.ruler import BOM, Ruler
 from cosaving.lsp.review.sheet import Sheet
 from cosaving.review.free import check, known_faults
-from cosaving.review.remarks import Remark, Review, is_dismissed
+from cosaving.review.remarks import Remark, is_dismissed
 from cosaving.review.targets import Target
+from cosaving.secrets import is_secret_file
 from cosaving.workspace.snapshot import Workspace
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ class Desk:
             return
         if sheet.refreshing:
             sheet.refreshing.cancel()
-        sheet.is_hidden, sheet.remarks = True, [each for each in sheet.remarks if each.source == "reviewer"]
+        sheet.is_hidden, sheet.wants_known = True, False
+        sheet.remarks = [each for each in sheet.remarks if each.source == "reviewer"]
         self.publish(sheet)
         if not sheet.remarks:
             del self._sheets[file]
@@ -67,6 +69,8 @@ class Desk:
         root, roots = self.server.root_of(uri), self.server.roots
         if roots and root not in roots:
             raise UsageError(f"{to_fs_path(uri)} is outside the workspace. Open its folder to review it.")
+        if not roots and is_secret_file(f"{root.name}/{Path(to_fs_path(uri) or '').name}"):
+            raise UsageError(f"{to_fs_path(uri)} may hold secrets, so it is not read.")
         return root
 
     def open_sheet(self, uri: str) -> Sheet | None:
@@ -154,7 +158,7 @@ class Desk:
         """Takes away the free findings that no longer hold. It adds only known faults, and only on open and save."""
         store, workspace, document = self.server.store, self.workspace(sheet.root), self.document(sheet)
         with_checks = not document or any(remark.source == "check" for remark in sheet.remarks)
-        review: Review = await (
+        review = await (
             known_faults(store, workspace, sheet.path, document.source)
             if document and not with_checks
             else check(store, workspace, [Target(sheet.path)])
