@@ -85,7 +85,7 @@ class Engine:
             limits = self._enforceable(validated(Limits, raised))
             recover(self.store.home / "journal")
             workspace = Workspace(Path(run.request.root), self._buffers)
-            workspace._seen.update(run.before)
+            workspace.rewind(run.before)
             recorder = Recorder(run, self.store, self._listen)
             recorder.emit(Resumed(limits=limits))
             return await self._conduct(recorder, workspace, None)
@@ -119,7 +119,7 @@ class Engine:
             start=dict(start),
             before=before,
         )
-        workspace._seen.update(before)
+        workspace.rewind(before)
         return started, workspace
 
     def _earlier_run(self, request: Request) -> Run | None:

@@ -56,9 +56,9 @@ def load_settings(home: Path, root: Path | None = None, **given: Any) -> Setting
     """`given` are the user's explicit choices, of which None means not given."""
     chosen = _read(Settings, home / "config.toml").model_dump(exclude_unset=True)
     environment = {"base_url": os.environ.get("OPENAI_BASE_URL"), "model": os.environ.get("COSAVING_MODEL")}
-    chosen |= {name: value for name, value in environment.items() if value}
-    if given.get("model") not in (None, chosen.get("model")) and "model" in chosen:
+    if (given.get("model") or environment["model"] or chosen.get("model")) != chosen.get("model"):
         chosen.pop("price", None)  # It was the price of another model.
+    chosen |= {name: value for name, value in environment.items() if value}
     if root:
         ceilings = {"max_tokens": DEFAULT_TOKENS, "max_seconds": DEFAULT_SECONDS, "max_cost": DEFAULT_USD} | chosen
         for name, value in _read(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True).items():

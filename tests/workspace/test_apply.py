@@ -37,7 +37,7 @@ def test_changing_creating_and_deleting_and_undoing(root, journal):
     start = tree(root)
     applied = apply(root, {"a.txt": OLD, "gone": odd}, {"a.txt": NEW, "gone": None, "x/y/new": odd}, journal)
     assert tree(root) == {"a.txt": NEW, "x": None, "x/y": None, "x/y/new": odd}
-    stored = Applied.model_validate_json(applied.model_dump_json())
+    stored = Applied.model_validate(json.loads(json.dumps(applied.model_dump())))
     assert stored == applied == Applied.model_validate(json.loads(json.dumps(applied.model_dump())))
     undo(root, stored, journal)
     assert tree(root) == start

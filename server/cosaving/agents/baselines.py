@@ -21,7 +21,7 @@ class OneCall(Policy):
             return None
         programmer = Programmer(self.job)
         _, task = await programmer.brief()
-        messages = [task.but(content=f"{task.content}\nReply with the code only.")]
+        messages = prompts.conversation(prompts.NEW, task.content)[1:]
         play = partial(programmer.write, messages, self.run.states[0].changes)
         return Move(Candidate(move="draft", value=1, expected=Spend()), 0, play)
 

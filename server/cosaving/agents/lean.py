@@ -161,7 +161,7 @@ class Lean(Policy):
         was_cut = any(call.settled and call.settled.finish == "length" for call in self.run.calls[-1:])
         if not whole or was_cut or any(usage.reasoning for usage in whole):
             return LONGEST_REPLY
-        return max(1024, 4 * max(usage.reply for usage in whole))
+        return max(4 * max(usage.reply for usage in whole), 1024 if self.run.started.existing else 256)
 
     def _shortcuts(self, findings: Sequence[Finding]) -> list[Shortcut]:
         job = self.job

@@ -8,11 +8,11 @@ from cosaving.findings import Finding
 
 NEW = (
     "Write the shortest correct code that still reads well. Lean on the standard library; "
-    "no comments, wrappers or unasked cases. "
-    "Reply with code only: each file's path, then its fenced block."
+    "no comments, wrappers or unasked cases. Put each file's path before its block."
 )
+CODE_ONLY = "Reply with the code only."  # A small model heeds this only when it comes last.
 CHANGE = f"Make the smallest complete change, in the project's style. No prose. {PATCH_FORM}"
-REWRITE = "Mend the code. Reply with code only: each changed file's path, then its fenced block."
+REWRITE = "Mend the code. Put each changed file's path before its block."
 PATCH = f"Mend the code, and weaken no test. No prose. {PATCH_FORM}"
 DIAGNOSIS = "Say in a few lines why the code fails and what must change. Write no code."
 CONTINUE = "That was cut off. Go on from the next line, and repeat nothing."
@@ -29,10 +29,9 @@ _MOST_FINDINGS = 5
 
 
 def conversation(instruction: str, *parts: str | None) -> list[Message]:
-    return [
-        Message(role="system", content=instruction),
-        Message(role="user", content="\n\n".join(part.strip("\n") for part in parts if part)),
-    ]
+    task = "\n\n".join(part.strip("\n").removesuffix(f"\n{CODE_ONLY}") for part in parts if part)
+    ending = f"\n{CODE_ONLY}" if instruction in (NEW, REWRITE) else ""
+    return [Message(role="system", content=instruction), Message(role="user", content=task + ending)]
 
 
 def followed_by(messages: Sequence[Message], reply: str, answer: str) -> list[Message]:

@@ -1,6 +1,7 @@
 """How much a call may be allowed, so that even its worst case stays within what is left."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 
 from cosaving.budget.limits import Spend
@@ -22,10 +23,10 @@ def reserve(left: Spend, price: Price | None, prompt: int, least: int, most: int
     if price is None:
         return Usage(prompt=prompt, reply=reply, estimated=True)
     if left.usd is not None:
-        if price.output:
-            # The sliver keeps a sum of floats from passing the cap by its rounding.
-            reply = min(reply, math.floor((left.usd - price.at_most(prompt, 0)) * 1e6 / price.output - 1e-6))
-        if reply < least or price.at_most(prompt, reply) > max(left.usd, 0):
+        # The sliver keeps a sum of floats from passing the cap by its rounding.
+        spare = max(left.usd, 0) * (1 - 1e-9)
+        reply = bisect_right(range(reply + 1), spare, key=lambda tokens: price.at_most(prompt, tokens)) - 1
+        if reply < least:
             needed = price.at_most(prompt, least)
             raise OutOfBudget(f"{budget} has ${max(left.usd, 0):.4f} left, and the next call may cost ${needed:.4f}.")
     return Usage(prompt=prompt, reply=reply, usd=price.at_most(prompt, reply), estimated=True)

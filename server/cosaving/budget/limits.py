@@ -2,12 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from cosaving.data import Data
 
-Tokens = Annotated[int, Field(gt=0, le=10**12)]
-Amount = Annotated[float, Field(gt=0, le=10**9, allow_inf_nan=False)]
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+Tokens = Annotated[int, Field(gt=0, le=10**12), BeforeValidator(_not_a_switch)]
+Amount = Annotated[float, Field(gt=0, le=10**9, allow_inf_nan=False), BeforeValidator(_not_a_switch)]
 
 DEFAULT_TOKENS = 60_000
 DEFAULT_SECONDS = 900.0

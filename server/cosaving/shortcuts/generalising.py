@@ -24,7 +24,10 @@ def generalise(finding: Finding, before: str, after: str) -> tuple[str, Patch] |
     """The signature and the patch, where the repair is small and owes nothing to the program's own names."""
     old_imports, new_imports = imports_of(before), imports_of(after)
     blamed = quoted_words(finding) or re.findall(r"\w+(?= is not )", finding.message)
-    dropped = [s for s in old_imports if s not in new_imports and set(blamed) & set(re.findall(r"\w+", s))]
+    # Only an import that is itself the fault is dropped: another program may have other uses for the rest.
+    is_bad_import = "import" in finding.message.lower()
+    gone = [statement for statement in old_imports if is_bad_import and statement not in new_imports]
+    dropped = [statement for statement in gone if set(blamed) >= set(re.findall(r"\w+", statement)[1:4:2])]
     blamed += [old_imports[statement] for statement in dropped]
     shared = {*_GLOBALS, *old_imports.values(), *new_imports.values()}
     find = put = ""
@@ -60,9 +63,8 @@ def _changed_line(finding: Finding, before: str, after: str, names: list[str]) -
             line = old[number]
             is_meant = set(names) & {t.text for t in lex(line)} if names else number + 1 == finding.line
             if is_meant and not line.startswith(("import ", "from ")):
-                return line, max(
-                    new[j1:j2][:50], key=lambda other: SequenceMatcher(None, line, other).ratio(), default=""
-                )
+                candidates = [other for other in new[j1:j2][:50] if not other.startswith(("import ", "from "))]
+                return line, max(candidates, key=lambda other: SequenceMatcher(None, line, other).ratio(), default="")
     return None
 
 
@@ -79,7 +81,11 @@ def _rewrite(old_line: str, new_line: str, blamed: list[str], shared: set[str]) 
         starts_well = find and put and "." not in (find[0], put[0], *a[h - 1 : h]) and find[0] not in "([,"
         if not (starts_well and _is_balanced(find) and _is_balanced(put) and len(put) <= _LONGEST_PATTERN):
             continue
-        is_cut = "." in (find[-1], put[-1]) or (t > 0 and find[-1] in ("=", ",")) or (t > 0 and a[-t] == "=")
+        is_cut = (
+            "." in (find[-1], put[-1], *(a[-t:][:1] if t else ()))
+            or (t > 0 and find[-1] in ("=", ","))
+            or (t > 0 and a[-t] == "=")
+        )
         variables = _variables(find, put, blamed, shared)
         pattern = _with_variables(old_line, old[h : len(a) - t], variables)
         anchors = {token.text.strip("'\"") for token in lex(pattern) if not VARIABLE.fullmatch(token.text)}

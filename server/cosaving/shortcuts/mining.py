@@ -9,7 +9,7 @@ from cosaving.data import Changes, Data
 from cosaving.findings import Report
 from cosaving.run import Run
 from cosaving.shortcuts.generalising import generalise
-from cosaving.shortcuts.patches import Patch, wording
+from cosaving.shortcuts.patches import Patch, claim, wording
 from cosaving.workspace.diff import unified_diff
 
 PHASED_POLICIES = ("paper", "chain", "paper-no-selection", "paper-no-cost", "paper-no-gamma")
@@ -83,12 +83,12 @@ def _lessons(run: Run, i: int, j: int, found: Shortcut) -> Iterator[Shortcut]:
         old, new = before.get(finding.path or ""), after.get(finding.path or "")
         if old and new and (general := generalise(finding, old, new)):
             signature, patch = general
-            yield found.but(kind="patch", signature=signature, patch=patch, text=f"{finding.message}: {patch}")
+            yield found.but(kind="patch", signature=signature, patch=patch, text=f"{claim(finding)}: {patch}")
         elif later.verdict == "passed" and is_direct:
             diff = unified_diff(before, after).splitlines()
             changed = [
                 line[0] + line[1:].strip() for line in diff if line[:1] in "+-" and line[:3] not in ("+++", "---")
             ]
             mend = ["It was mended by:", *changed] if len(changed) <= _PITFALL_LINES else []
-            text = "\n".join(line[:200] for line in (finding.message, *mend))
+            text = "\n".join(line[:200] for line in (claim(finding), *mend))
             yield found.but(kind="pitfall", signature=wording(finding), text=text)

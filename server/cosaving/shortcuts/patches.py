@@ -57,18 +57,23 @@ class Patch(Data):
 
 
 def quoted_words(finding: Finding) -> list[str]:
-    return [word for quoted in re.findall(r"[`'\"]([\w.]+)[`'\"]", finding.message) for word in quoted.split(".")]
+    return [word for quoted in re.findall(r"[`'\"]([\w.]+)[`'\"]", claim(finding)) for word in quoted.split(".")]
 
 
 def wording(finding: Finding) -> str:
     """The finding without the names and numbers of one program."""
-    return re.sub(r"\d+", "0", re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "_", finding.message))[:200]
+    return re.sub(r"\d+", "0", re.sub(r"`[^`]*`|'[^']*'|\"[^\"]*\"", "_", claim(finding)))[:200]
 
 
 def signatures(finding: Finding) -> list[str]:
     """What the shortcuts for this finding may be filed under: a name that it blames, or its wording."""
     names_module = any(word in sys.stdlib_module_names for word in quoted_words(finding))
-    return [*re.findall(r"[^\W\d]\w*", finding.message[:400]), wording(finding), *[ANY_STANDARD_MODULE] * names_module]
+    return [*re.findall(r"[^\W\d]\w*", claim(finding)), wording(finding), *[ANY_STANDARD_MODULE] * names_module]
+
+
+def claim(finding: Finding) -> str:
+    """The message without what varies between machines and versions: a module's file, or a guess at what was meant."""
+    return re.sub(r" \((/|[A-Z]:\\|unknown location).*|\.? Did you .*", "", finding.message[:400])
 
 
 def _substitute(line: str, pattern: list[str], put: str) -> str:

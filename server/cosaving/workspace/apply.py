@@ -1,18 +1,16 @@
 """The one place where the user's files are written: all or nothing, merged with their own edits, and undoable."""
 
-import base64
 import stat
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PlainSerializer
+from pydantic import Field
 
 from cosaving.data import Changes, Data
 from cosaving.errors import CosavingError
-from cosaving.workspace.diff import LineMatcher
+from cosaving.workspace.diff import merge
 from cosaving.workspace.journal import Write, commit, locked, recover, remove_empty, stamp_of
-from cosaving.workspace.snapshot import Workspace, decode, encode
+from cosaving.workspace.snapshot import Workspace, encode
 from cosaving.workspace.symbols import split_lines
 
 __all__ = ["Applied", "Conflict", "apply", "recover", "undo"]
@@ -27,23 +25,10 @@ class Conflict(CosavingError):
         self.paths = paths
 
 
-def _to_json(text: str) -> str | dict[str, str]:
-    data = encode(text)
-    return text if data.decode(errors="replace") == text else {"base64": base64.b64encode(data).decode()}
-
-
-def _from_json(value: object) -> object:
-    return decode(base64.b64decode(value["base64"])) if isinstance(value, dict) else value
-
-
-FileText = Annotated[str, BeforeValidator(_from_json), PlainSerializer(_to_json, when_used="json")]
-"""A file's text, which survives JSON even where it is not UTF-8."""
-
-
 class Applied(Data):
-    before: dict[str, FileText | None]
+    before: dict[str, str | None]
     """What really was there, for each path that was written."""
-    after: dict[str, FileText | None]
+    after: dict[str, str | None]
     modes: dict[str, int] = Field(default_factory=dict)
     """Those of the files that were deleted or renamed."""
     folders: tuple[str, ...] = ()
@@ -114,7 +99,7 @@ def _merge_all(
             conflicts.append(path)
         elif current == base:
             merged[path] = ours
-        elif base is None or ours is None or current is None or (text := _merge(base, ours, current)) is None:
+        elif base is None or ours is None or current is None or (text := merge(base, ours, current)) is None:
             conflicts.append(path)
         elif text != current:
             merged[path] = text
@@ -127,15 +112,6 @@ def _is_blocked(file: Path) -> bool:
     """A folder has taken the file's place, or a file that of its folder."""
     nearest = next(place for place in (file, *file.parents) if place.exists())
     return not (file.is_file() if nearest == file else nearest.is_dir())
-
-
-def _merge(base: str, ours: str, theirs: str) -> str | None:
-    from merge3 import Merge3
-
-    groups = list(Merge3(*map(split_lines, (base, ours, theirs)), sequence_matcher=LineMatcher).merge_groups())
-    if any(group[0] == "conflict" for group in groups):
-        return None
-    return "".join(line for group in groups for line in group[1])
 
 
 def _renames(old: Changes, new: Changes) -> dict[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 
 from cosaving.data import Changes
+from cosaving.workspace.symbols import split_lines
 
 _SMALL = 10_000  # Pairs of lines that difflib, which is cubic at worst, may compare in one stretch.
 _DEPTH = 4
@@ -71,6 +72,25 @@ def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
     while chain and (earlier := previous[chain[-1]]):
         chain.append(earlier)
     return chain[::-1]
+
+
+def merge(base: str, ours: str, theirs: str) -> str | None:
+    """Both sides' edits, or None where they differ on the same or adjacent lines."""
+    lines = split_lines(base)
+    edits = {
+        (i1, i2, "".join(side[j1:j2]))
+        for side in map(split_lines, (ours, theirs))
+        for tag, i1, i2, j1, j2 in LineMatcher(None, lines, side).get_opcodes()
+        if tag != "equal"
+    }
+    pieces: list[str] = []
+    done = -1
+    for start, end, text in sorted(edits):
+        if start <= done:
+            return None
+        pieces += [*lines[max(done, 0) : start], text]
+        done = end
+    return "".join(pieces + lines[max(done, 0) :])
 
 
 def unified_diff(before: Changes, after: Changes) -> str:

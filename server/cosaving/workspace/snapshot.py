@@ -62,6 +62,10 @@ class Workspace:
             self._seen[path] = self._first_read(path)
         return self._seen[path]
 
+    def rewind(self, texts: Changes) -> None:
+        """Reads these paths as an earlier run saw them, so that going on from it cannot undo later edits."""
+        self._seen.update(texts)
+
     @cached_property
     def listing(self) -> Listing:
         return list_files(self.root)

@@ -1,0 +1,175 @@
+import asyncio
+import threading
+from contextlib import aclosing
+
+import pytest
+
+from cosaving import events, proposals
+from cosaving.budget import tokens
+from cosaving.budget.limits import Spend
+from cosaving.engine import Engine
+from cosaving.models.endpoint import Endpoint
+from cosaving.settings import Settings
+from tests.scripted import Reply, count, fenced
+
+TASK = "Write double in solution.py.\nassert double(3) == 6"
+SHOP = "".join(f"def price_{n}(amount):\n    return amount * {n} + {n * 7}\n\n\n" for n in range(40))
+
+
+def solution(expression):
+    return fenced("solution.py", f"def double(x):\n    return {expression}")
+
+
+def moves(run):
+    return [step.moved.move for step in run.steps]
+
+
+async def resume(store, server, run, tokens=0):
+    async with aclosing(Endpoint("scripted", server.url, None)) as model:
+        return await Engine(store, model, Settings()).resume(run.id, Spend(tokens=tokens))
+
+
+async def test_a_right_draft_costs_one_short_call_and_writes_nothing(build, server, tmp_path):
+    run = await build(TASK, solution("x * 2"), root=tmp_path)
+    assert (run.finished.status, moves(run), list(run.pending)) == ("passed", ["draft"], ["solution.py"])
+    assert tokens.at_most(server.prompts[0].replace(TASK, "")) < 120
+    assert list(tmp_path.iterdir()) == []
+
+
+async def test_the_stored_events_give_the_same_run(build, store):
+    run = await build(TASK, solution("x + 2"), solution("x * 2"))
+    assert store.load(run.id) == run
+
+
+async def test_a_repair_is_told_what_failed(build, server):
+    run = await build(TASK, solution("x + 2"), solution("x * 2"))
+    assert (run.finished.status, moves(run)) == ("passed", ["draft", "repair"])
+    assert "x + 2" in server.prompts[1]
+    assert "5" in server.prompts[1].partition("It fails:")[2]
+
+
+async def test_a_repair_that_changes_only_comments_gives_way_to_a_sampled_redraft(build, server):
+    run = await build(TASK, solution("x + 2"), solution("x+2  # Mended."), solution("x * 2"))
+    assert moves(run) == ["draft", "repair", "redraft"]
+    assert [request.get("temperature") for request in server.requests] == [None, None, 0.8]
+
+
+async def test_a_see_saw_stops_at_the_second_repeat(build):
+    run = await build(TASK, *[solution("5"), solution("7")] * 4)
+    assert (run.finished.status, run.path, run.finished.best) == ("failed", [0, 1, 2, 1, 2], 1)
+    assert moves(run)[2] != moves(run)[3]
+
+
+async def test_the_best_state_is_handed_over_and_not_the_last(build):
+    task = f"{TASK}\nassert double(2) == 4"
+    run = await build(task, solution("x + 2"), solution("x +"), solution("0"))
+    assert "x + 2" in run.best.changes["solution.py"]
+
+
+async def test_endless_new_failures_end_long_before_the_budget(build):
+    run = await build(TASK, *(solution(n) for n in range(10, 99)))
+    assert run.finished.status == "failed"
+    assert len(run.calls) < 25
+
+
+@pytest.mark.parametrize("finish", ["length", None])
+async def test_a_cut_off_reply_changes_nothing_and_is_charged(build, server, tmp_path, finish):
+    (tmp_path / "shop.py").write_text(SHOP)
+    run = await build("Round prices in shop.py.", Reply(f"shop.py\n```\n{SHOP[:150]}", finish=finish), root=tmp_path)
+    assert run.pending == {}
+    assert run.spent.tokens >= server.billed > 0
+
+
+@pytest.mark.parametrize("reopening", ["", "```python\n", "shop.py\n```python\n"])
+async def test_resuming_buys_only_the_rest_of_a_reply(build, store, server, reopening):
+    whole = fenced("shop.py", SHOP)
+
+    def rest(request):
+        return reopening + whole.removeprefix(request["messages"][-2]["content"])
+
+    stopped = await build("Write shop.py.", whole, rest, max_tokens=700)
+    assert (stopped.finished.status, stopped.pending) == ("budget", {})
+    run = await resume(store, server, stopped, tokens=3000)
+    assert (run.finished.status, moves(run)[-1]) == ("passed", "continue")
+    assert run.best.changes["shop.py"].strip() == SHOP.strip()
+    assert sum(reply for _, reply in server.bill) < count(whole) + 40
+    assert run.spent.tokens == server.billed
+
+
+async def test_a_model_that_starts_over_when_asked_to_go_on_gives_one_copy(build):
+    whole = fenced("shop.py", SHOP)
+    run = await build("Write shop.py.", Reply(whole[:900], finish="length"), whole)
+    assert run.best.changes["shop.py"].strip() == SHOP.strip()
+
+
+@pytest.mark.parametrize("moment", [events.Settled, events.Moved])
+async def test_cancelling_loses_nothing_that_was_paid_for(build, store, server, moment):
+    def cancel(_, event):
+        if isinstance(event, moment):
+            task.cancel()
+
+    task = asyncio.create_task(build(TASK, solution("x * 2"), listen=cancel))
+    stopped = await task
+    assert stopped.finished.status == "cancelled"
+    assert not proposals.is_safe_unseen(stopped)
+    assert ((await resume(store, server, stopped)).finished.status, len(server.requests)) == ("passed", 1)
+
+
+async def test_cancelling_a_repair_keeps_the_draft(build, server):
+    task = asyncio.create_task(build(TASK, solution("x + 2"), Reply(solution("x * 2"), gate=threading.Event())))
+    for _ in range(2):
+        await asyncio.to_thread(server.asked.acquire)
+    task.cancel()
+    assert "x + 2" in (await task).pending["solution.py"]
+
+
+async def test_the_deadline_cuts_a_stalled_check(build):
+    run = await build(TASK, solution("x * 2"), test="sleep 600", max_seconds=5)
+    assert (run.finished.status, list(run.pending)) == ("budget", ["solution.py"])
+
+
+async def test_asking_for_more_code_keeps_the_prompt_as_a_prefix(build, server, tmp_path):
+    (tmp_path / "shop.py").write_text("def total(prices):\n    return sum(prices)\n")
+    for n in range(30):
+        (tmp_path / f"other_{n}.py").write_text(SHOP.replace("price", f"tariff_{n}"))
+    patch = "shop.py\n```\n@@ total\n-    return sum(prices)\n+    return round(sum(prices))\n```"
+    run = await build("Round the `total`.", "SHOW tariff_7_3", patch, root=tmp_path)
+    first, second = (request["messages"] for request in server.requests)
+    assert second[: len(first)] == first
+    assert "amount * 3 + 21" in second[-1]["content"]
+    assert run.pending == {"shop.py": "def total(prices):\n    return round(sum(prices))\n"}
+
+
+async def test_a_patch_that_does_not_apply_is_explained_to_the_model(build, server, tmp_path):
+    (tmp_path / "box.py").write_text("def area():\n    return 0\n\n\ndef volume():\n    return 0\n")
+    patch = "box.py\n<<<<<<< SEARCH\n{0}    return 0\n=======\n{0}    return 1\n>>>>>>> REPLACE\n"
+    run = await build("Make the area 1.", patch.format(""), patch.format("def area():\n"), root=tmp_path)
+    assert (run.finished.status, moves(run)) == ("passed", ["draft", "correct"])
+    assert run.steps[0].moved.problem in server.prompts[1]
+
+
+async def test_a_follow_up_builds_on_a_proposal_that_was_not_applied(build, store, server, tmp_path):
+    await build(TASK, solution("x * 2"), root=tmp_path)
+    patch = "solution.py\n```\n@@ triple\ndef triple(x):\n    return double(x) + x\n```"
+    run = await build("Now also add triple.\nassert triple(2) == 6", patch, root=tmp_path)
+    assert run.finished.status == "passed"
+    assert "Write double" in server.prompts[1]
+    proposals.accept(store, run.id)
+    assert "return x * 2" in (tmp_path / "solution.py").read_text()
+
+
+async def test_secrets_reach_neither_the_model_nor_the_store(build, store, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key-5551212")
+    (tmp_path / ".env.staging").write_text("DB_PASSWORD=marker-8f3k2j9d\n")
+    (tmp_path / "app.py").write_text("LIMIT = 5\n")
+    patch = "app.py\n```\n@@\n-LIMIT = 5\n+LIMIT = 6\n```"
+    task = "Raise LIMIT; see .env.staging, which has marker-8f3k2j9d."
+    run = await build(
+        task, "SHOW .env.staging", patch, root=tmp_path, test="env | grep KEY; grep -rh marker .; echo no; exit 1"
+    )
+    assert run.best.report.findings
+    everything = "".join(server.prompts).encode() + b"".join(
+        f.read_bytes() for f in store.home.rglob("*") if f.is_file()
+    )
+    assert b"marker-8f3k2j9d" not in everything
+    assert b"made-up-key" not in everything
