@@ -67,7 +67,7 @@ def bench(
     given: dict[str, Any] = {"model": model, "base_url": base_url, "model_file": model_file, "price": price}
     settings = load_settings(default_home(), **given, max_tokens=max_tokens, max_seconds=max_seconds, max_cost=max_cost)
     every = read_tasks(tasks.expanduser() if tasks else OWN_SET)
-    learning, testing = split(every, learn_from and read_tasks(learn_from.expanduser()), learn, sample, seed)
+    learning, testing = split(every, read_tasks(learn_from.expanduser()) if learn_from else None, learn, sample, seed)
     if in_place := next((task for task in (*learning, *testing) if task.dir), None):
         raise UsageError(f"The task {in_place.id} has a dir, which is for batches. Give it files or an sdist.")
     names, outsiders = contestants_of(policy or ([] if outside else [_DEFAULT_POLICIES]), outside or [])
