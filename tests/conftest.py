@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from contextlib import aclosing
@@ -11,6 +12,8 @@ from cosaving.memory.store import Store
 from cosaving.models.choice import choose_model
 from cosaving.settings import load_settings
 from tests.scripted import ScriptedServer
+
+COMMAND = [os.environ.get("INSTALLED_COSAVING", sys.executable), "-m", "cosaving"]
 
 
 @pytest.fixture(autouse=True)
@@ -65,7 +68,7 @@ def cosaving(server, tmp_path, monkeypatch):
     monkeypatch.setenv("COSAVING_MODEL", "scripted")
 
     def run(*arguments, **options):
-        command = [sys.executable, "-m", "cosaving", *map(str, arguments)]
+        command = [*COMMAND, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, **{"cwd": tmp_path, "input": "", **options})
         assert "Traceback" not in done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments else None

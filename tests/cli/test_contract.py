@@ -2,17 +2,16 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 import threading
 
 import pytest
 
+from tests.conftest import COMMAND
 from tests.scripted import Reply, fenced
 
 TASK = "Write double in solution.py.\nassert double(3) == 6"
 CODE = "def double(x):\n    return x * 2\n"
 RIGHT, WRONG = fenced("solution.py", CODE), fenced("solution.py", CODE.replace("*", "-"))
-COMMAND = [sys.executable, "-m", "cosaving"]
 
 
 def test_yes_applies_and_undo_takes_back(cosaving, server, tmp_path):

@@ -261,6 +261,11 @@ def test_show_a_symbol(project, name):
     )
 
 
+def test_show_a_name_that_is_both_a_package_and_a_function(project):
+    project.write({"till/__init__.py": "def till():\n    return 41\n"})
+    assert "return 41" in project.show("till")
+
+
 def test_show_files_folders_and_lines(project):
     assert "import math" in project.show("./shop/cart.py")
     assert "self.items = []" in project.show("Cart")

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
 import json
 import os
 import sys
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from cosaving.cli import building, history, proposals, setup
+from cosaving.cli import batch, bench, building, history, proposals, review, setup
 from cosaving.cli.output import EXIT_CODES, say
 from cosaving.errors import CosavingError, UsageError, log_fault
 
@@ -19,6 +20,9 @@ for command in (
     proposals.apply,
     proposals.reject,
     proposals.undo,
+    review.review,
+    batch.batch,
+    bench.bench,
     setup.doctor,
     setup.download,
     setup.lsp,
@@ -44,6 +48,7 @@ def cosaving(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Collecting while the imports run takes a fifth of a short command's time.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -36,6 +36,10 @@ class Lookup:
         if inside := sorted({re.sub("/.*", "/", p.removeprefix(folder)) for p in self._paths if p.startswith(folder)}):
             more = " ..." * (len(inside) > _MOST_LISTED)
             self._excerpt.note(f"{folder or './'} has: {' '.join(inside[:_MOST_LISTED])}{more}")
+            # A package often has the name of its main function.
+            sources = self._mentioning(request) if request.isidentifier() else []
+            if any(piece.symbol.name == request for source in sources for piece in source.pieces):
+                self._symbol(request, sources, limit)
         elif refusal := self._refusal(place):
             self._excerpt.note(refusal)
         else:
