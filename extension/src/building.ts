@@ -21,8 +21,8 @@ export class Building {
     this.draft = await answered(
       vscode.window.showInputBox({
         title: `Build in ${folder.name}`,
-        prompt: "What should be built or changed? Examples that you give are checked.",
-        placeHolder: "Write slug.py with slugify(text). slugify('Hello, World') == 'hello-world'",
+        prompt: "What should be built or changed? Any assert that you give is checked.",
+        placeHolder: "Write slug.py with slugify(text). Example: assert slugify('Hello, World') == 'hello-world'",
         value: this.draft,
         ignoreFocusOut: true,
       }),

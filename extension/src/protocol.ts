@@ -291,6 +291,7 @@ export interface Item {
   run?: string | null;
   file?: FileView | null;
   shortcut?: string | null;
+  is_folded?: boolean;
   children?: Item[];
 }
 export interface ForgetRunMethod {

@@ -29,6 +29,7 @@ export function createStatusBar(connection: Connection, runs: Runs, trees: Trees
       view && gauge ? `$(${ICONS[view.headline.tone]}) ${gauge.spent} / ${gauge.limit}` : `$(${idle}) Co-Saving`;
     item.backgroundColor =
       gauge?.tone === "warning" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    item.accessibilityInformation = { label: `Co-Saving${gauge ? `: ${gauge.spent} of ${gauge.limit}` : ""}` };
     item.tooltip = view ? tooltip(view, view.is_running ? view.today : trees.today) : idleTooltip(connection, trees);
   }
 

@@ -90,7 +90,8 @@ function treeItem(item: Item): vscode.TreeItem {
     contextValue: context,
     resourceUri: file ? vscode.Uri.parse(file.uri) : undefined,
     iconPath: icon ? new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined) : undefined,
-    collapsibleState: vscode.TreeItemCollapsibleState[children?.length ? "Expanded" : "None"],
+    collapsibleState:
+      vscode.TreeItemCollapsibleState[children?.length ? (item.is_folded ? "Collapsed" : "Expanded") : "None"],
     command: command ? { command, title: "Open", arguments: [item] } : undefined,
   };
 }

@@ -28,12 +28,15 @@ function row({ nodes, edges }: Chain, y: number, isReference: boolean): SVGEleme
   const links = edges.map(({ label, caption, is_shortcut }, n) => {
     const [from, to, middle] = [x(n), x(n + 1), x(n + 0.5)];
     const leaps = is_shortcut && !isReference;
+    const [verb, ...rest] = label.split(" ");
+    const baseline = y - (leaps ? 0 : 7);
     const d = leaps ? bow(from, to, y, -LEAP) : `M${from + RADIUS + 3},${y} H${to - RADIUS - 4}`;
     return svg(
       "g",
       { class: `edge${leaps ? " shortcut" : ""}${nodes[n + 1]?.tone === "busy" ? " busy" : ""}` },
       svg("path", { d }),
-      svg("text", { x: middle, y: y - (leaps ? 0 : 8) }, label),
+      svg("text", { x: middle, y: baseline - (rest.length ? 12 : 0) }, verb),
+      svg("text", { class: "manner", x: middle, y: baseline }, rest.join(" ")),
       svg("text", { class: "caption", x: middle, y: y + 15 }, caption),
     );
   });

@@ -3,7 +3,7 @@ import { html, svg } from "./elements";
 
 const [X, Y, RADIUS, OUTER] = [80, 76, 56, 68];
 const SWEEP = (240 * Math.PI) / 180;
-const TICKS = [0.01, 0.1, 0.25, 0.5];
+const TICKS = [0.1, 0.25, 0.5];
 
 /** A dial. Its scale is the square root of the share, because most runs use a small part of their limit. */
 export function gauge({ name, spent, limit, share, tone, forecast }: Gauge): HTMLElement {
@@ -15,8 +15,8 @@ export function gauge({ name, spent, limit, share, tone, forecast }: Gauge): HTM
     ...(share === null ? [] : TICKS.map(tick)),
     forecast && svg("path", { class: "forecast", d: arc(forecast.low, forecast.high, OUTER) }),
     forecast && svg("circle", { class: "likely", r: 3.6, ...centre(point(forecast.likely, OUTER)) }),
-    svg("text", { class: `spent${spent.length > 8 ? " long" : ""}`, x: X, y: Y + 6 }, spent),
-    svg("text", { class: "name", x: X, y: Y + 34 }, name),
+    svg("text", { class: `spent${spent.length > 8 ? " long" : ""}`, x: X, y: Y + 10 }, spent),
+    svg("text", { class: "name", x: X, y: Y + 30 }, name),
   );
   const meter = {
     role: "meter",

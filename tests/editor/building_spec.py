@@ -1,9 +1,6 @@
-import os
 import re
-import signal
 import threading
 
-import psutil
 from playwright.sync_api import expect
 
 from tests.scripted import Reply, fenced
@@ -12,15 +9,11 @@ DOUBLE = "Write double.py with double(n).\nassert double(2) == 4"
 RIGHT, WRONG = (fenced("double.py", f"def double(n):\n    return n {sign} 2") for sign in "*-")
 
 
-def backends(editor):
-    return [child for child in psutil.Process(editor.process.pid).children(True) if child.cmdline()[-1:] == ["lsp"]]
-
-
 def test_a_build_is_watched_reviewed_by_file_and_undone(editor, server):
     gate, markup = threading.Event(), "<img src=x> [x](command:evil)"
     server.script = [Reply(RIGHT + fenced("notes.py", "NOTE = 1"), gate=gate)]
     editor.open({"cosaving.price": "2,10"})
-    editor.build(f"Write double.py, where double(2) == 4. {markup}")
+    editor.build(f"Write double.py. {markup}")
     view = editor.run_view
     expect(view.get_by_role("status")).to_contain_text("The programmer is writing")
     expect(editor.status.locator(".codicon-sync")).to_be_visible()
@@ -85,7 +78,7 @@ def test_a_budget_runs_out_is_topped_up_and_the_result_is_recalled(editor, serve
     editor.pick("Another budget")
     editor.answer("to confirm", "lots")
     expect(editor.quick_input).to_contain_text("Give tokens, time or money")
-    editor.answer("to confirm", "600 tokens")
+    editor.answer("Budget for", "600 tokens")
     editor.notification("Stopped by the budget")
     expect(editor.status).to_contain_text("520 / 600 tokens")
     expect(editor.status).to_have_class(re.compile("warning-kind"))
@@ -126,13 +119,13 @@ def test_a_run_survives_a_cancel_and_a_crash_and_closing_leaves_no_process(edito
     editor.command("Co-Saving: Resume the Run")
     expect(status).to_contain_text("writing")
 
-    os.kill(backends(editor)[0].pid, signal.SIGKILL)
+    editor.processes("lsp")[0].kill()
     editor.press("backend stopped during a run", "Resume")
     editor.press("The checks pass", "Accept All")
     editor.notification("Accepted and saved double.py")
     assert (second / "double.py").is_file()
     assert not list(editor.folder.iterdir())
 
-    (backend,) = backends(editor)
+    (backend,) = editor.processes("lsp")
     editor.page.goto("about:blank")
     backend.wait(timeout=30)

@@ -8,38 +8,22 @@ from playwright.sync_api import expect
 
 from tests.scripted import fenced
 
-SLUG = "Write slug.py with slugify(text), for URLs. slugify('Hello, World') == 'hello-world'"
-ANCHOR = "Write anchor.py with anchor(text), for URLs. anchor('Hello, World') == '#hello-world'"
+SLUG = "Turn a title into a URL slug, in slug.py. Example: assert slugify('Hi, World') == 'hi-world'"
+TAGS = "Make hashtags from the words of a title, in tags.py. Example: assert tags('Hi there') == ['#hi', '#there']"
+MODULE = 'import re\n\n\ndef {}(title):\n    words = re.{}(r"\\w+", title.lower())\n    return {}'
 
 
-def slug(name, imports="", lower=".lower()", prefix=""):
-    body = f'    words = re.findall(r"[a-z0-9]+", text{lower}, re.I)\n    return {prefix}"-".join(words)'
-    return f"{imports}def {name}(text):\n{body}"
-
-
-def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosaving, store, tmp_path_factory):
-    def build_elsewhere(requirement, *script):
-        server.script = list(script)
+def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosaving):
+    def build_in_terminal(requirement, path, *drafts):
+        server.script = [fenced(path, code) for code in drafts]
         done = cosaving("build", requirement, "--dir", editor.folder, "--price", "2,10", "--json")
-        assert done.json["status"] == "passed"
+        assert (done.json["status"], done.json["calls"]) == ("passed", len(drafts))
 
-    build_elsewhere(
-        "Write mean.py with mean(values). mean([1, 3]) == 2",
-        fenced("mean.py", "def mean(values):\n    return sum(values) / len(values)"),
-    )
-    build_elsewhere(
-        "Write clamp.py with clamp(n, low, high). clamp(9, 0, 5) == 5",
-        fenced("clamp.py", "def clamp(n, low, high):\n    return max(low, min(n, high))"),
-    )
-    good = "import re\n\n\n"
-    build_elsewhere(
-        SLUG,
-        *(
-            fenced("slug.py", code)
-            for code in (slug("slugify", good, ".lowercase()"), slug("slugify", good, ""), slug("slugify", good))
-        ),
-    )
-    server.script = [fenced("anchor.py", slug("anchor", good, ".lowercase()", '"#" + '))]
+    build_in_terminal("Write mean.py", "mean.py", "def mean(values):\n    return sum(values) / len(values)")
+    build_in_terminal("Write clamp.py", "clamp.py", "def clamp(n, low, high):\n    return max(low, min(n, high))")
+    drafts = [("matchall", '"_".join(words)'), ("findall", '"_".join(words)'), ("findall", '"-".join(words)')]
+    build_in_terminal(SLUG, "slug.py", *(MODULE.format("slugify", *draft) for draft in drafts))
+    server.script = [fenced("tags.py", MODULE.format("tags", "matchall", '[f"#{word}" for word in words]'))]
     editor.open(
         {
             "cosaving.price": "2,10",
@@ -51,7 +35,7 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
     )
     editor.show_side_bar()
     editor.command("Co-Saving: Build from Requirement")
-    editor.answer("What should be built", ANCHOR)
+    editor.answer("What should be built", TAGS)
     expect(editor.quick_input).to_contain_text("Forecast: ")
     editor.pick("Your limits")
     view = editor.run_view
@@ -59,9 +43,9 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
     expect(view.locator(".gauge .forecast")).to_have_count(3)
     expect(view.locator(".current .edge.shortcut").last).to_contain_text("replay")
     assert view.locator(".arc.taken").count()
-    editor.row("Proposals", "anchor.py with").wait_for()
-    editor.press("Proposed: anchor.py", "Review")
-    expect(editor.page.locator(".monaco-diff-editor")).to_contain_text("text.lower()")
+    editor.row("Proposals", "tags.py").wait_for()
+    editor.press("Proposed: tags.py", "Review")
+    expect(editor.page.locator(".monaco-diff-editor")).to_contain_text("re.findall")
     if folder := os.environ.get("COSAVING_SCREENSHOTS"):
         photograph(editor, Path(folder))
 
@@ -69,7 +53,7 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
     expect(view.locator("h1")).to_contain_text("slug.py")
     expect(view.locator("table").last).to_contain_text("γ = ")
     expect(editor.row("Spending", "This month")).to_contain_text(f"{server.billed:,} tokens")
-    editor.row_action("Proposals", "clamp.py with", "Accept All Files")
+    editor.row_action("Proposals", "Write clamp.py", "Accept All Files")
     editor.row_action("History", "clamp.py", "Undo the Run")
     expect(editor.row("History", "clamp.py")).to_contain_text("undone")
     editor.row("History", "mean.py").click()
@@ -84,9 +68,9 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
     editor.command("Co-Saving: Export Shortcuts")
     editor.answer("Export Shortcuts", str(pack))
     editor.notification("Wrote")
-    assert "lowercase" in json.dumps(json.loads(pack.read_text())["shortcuts"])
-    expect(editor.row("Shortcuts", "lowercase")).to_contain_text("paid 1 of 1")
-    editor.row("Shortcuts", "lowercase").click()
+    assert "matchall" in json.dumps(json.loads(pack.read_text())["shortcuts"])
+    expect(editor.row("Shortcuts", "re.findall")).to_contain_text("paid 1 of 1")
+    editor.row("Shortcuts", "re.findall").click()
     expect(editor.text).to_contain_text("A patch from run")
     editor.row_action("Shortcuts", "paid 1 of 1", "Forget the Shortcut")
     editor.confirm("Forget")
@@ -97,9 +81,10 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
 
 
 def photograph(editor, folder):
-    editor.page.mouse.move(700, 20)
+    editor.look_away()
     editor.page.screenshot(path=folder / "editor.png")
     editor.command("Preferences: Color Theme")
     editor.pick("Light Modern", typed="Light Modern")
     expect(editor.run_view.locator("body.vscode-light")).to_be_visible()
+    editor.look_away()
     editor.page.screenshot(path=folder / "editor-light.png")

@@ -3,11 +3,14 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.editor.workbench import install
 from tests.lsp.keys import keys_sent_to
 from tests.scripted import ScriptedServer, fenced
 
@@ -27,7 +30,7 @@ def test_first_use_from_no_python_through_a_cancelled_set_up_to_pip(editor, serv
     (tools / "sh").symlink_to(shutil.which("sh"))
     (editor.folder / "cosaving.py").write_text("raise SystemExit('the workspace was on the path')")
     # Any login shell would bring the usual PATH back.
-    environment = {"PATH": str(tools), "VSCODE_CLI": "1", "PYTHONPATH": str(editor.folder), "PIP_NO_COMPILE": "0"}
+    environment = {"PATH": str(tools), "VSCODE_CLI": "1", "PYTHONPATH": str(editor.folder), "PIP_COMPILE": "0"}
     editor.open(environment=environment, ready=False)
     editor.notification("needs Python 3.11 or newer")
     (tools / "python3").symlink_to(os.path.realpath(sys.executable))
@@ -62,7 +65,6 @@ def test_a_workspace_must_be_trusted_and_cannot_choose_the_endpoint_or_raise_a_l
         expect(editor.page.locator(".welcome-view").first).to_contain_text("nothing runs until you trust")
         editor.command("Co-Saving: Build from Requirement")
         editor.press("nothing runs until you trust", "Manage Workspace Trust")
-        editor.page.get_by_role("button", name="Trust", exact=False).filter(has_text="Trust").last.wait_for()
         editor.page.locator(".workspace-trust-editor .monaco-button", has_text="Trust").first.click()
         editor.wait_until_ready()
         editor.page.keyboard.press("Escape")
@@ -86,7 +88,7 @@ def test_the_picker_opens_when_needed_keeps_a_key_and_lends_the_editors_models(e
         "--skip-license",
     ]
     subprocess.run([*package, "--out", vsix], cwd=Path(__file__).with_name("provider"), check=True, capture_output=True)
-    editor.install(vsix)
+    install(vsix, editor.data, editor.own_extensions())
     server.script = [fenced("keyed.py", "KEYED = 1")]
     editor.open(NO_MODEL)
     editor.command("Co-Saving: Build from Requirement")
@@ -112,6 +114,44 @@ def test_the_picker_opens_when_needed_keeps_a_key_and_lends_the_editors_models(e
     editor.notification("No API key is stored")
 
 
+class SlowHub(BaseHTTPRequestHandler):
+    """Sends a quarter of any file, and stalls."""
+
+    def do_HEAD(self):
+        self.send_response(200)
+        for name, value in {"X-Repo-Commit": "0" * 40, "ETag": '"1"', "Content-Length": 48 * 2**20}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(bytes(12 * 2**20))
+        self.server.stopped.wait()
+
+
+def test_a_new_wheel_gets_a_new_backend_and_a_download_can_be_cancelled(editor, server, tmp_path):
+    backend, extensions = unshared(editor), editor.own_extensions()
+    server.RequestHandlerClass = SlowHub
+    uv_cache = subprocess.run(["uv", "cache", "dir"], check=True, capture_output=True, text=True).stdout.strip()
+    hub = {"HF_ENDPOINT": server.url.removesuffix("/v1"), "XDG_CACHE_HOME": str(tmp_path), "UV_CACHE_DIR": uv_cache}
+    editor.open(NO_MODEL, environment=hub)
+    with zipfile.ZipFile(next(extensions.rglob("*.whl")), "a") as wheel:
+        wheel.comment = b"rebuilt"
+    editor.command("Co-Saving: Restart the Backend")
+    editor.notification("setting up")
+    editor.wait_until_ready()
+    assert len(list(backend.glob("*/ready"))) == 2
+
+    editor.command("Co-Saving: Choose a Model")
+    editor.pick("Embedded model")
+    editor.confirm("Download")
+    editor.notification("Downloading Qwen")
+    (download,) = editor.processes("download")
+    editor.press("Downloading Qwen", "Cancel")
+    download.wait(timeout=30)
+    assert "embedded" not in (editor.data / "Machine/settings.json").read_text()
+
+
 @pytest.mark.real_model
 @pytest.mark.timeout(1200)
 def test_the_embedded_model_is_installed_on_demand_and_builds(editor):
@@ -121,7 +161,7 @@ def test_the_embedded_model_is_installed_on_demand_and_builds(editor):
     editor.pick("Embedded model")
     editor.confirm("Download")
     expect(editor.page.locator(".notification-toast", has_text="embedded.")).to_be_visible(timeout=600_000)
-    editor.build("Write a Python function add(a, b) that returns the sum. add(2, 3) == 5")
+    editor.build("Write a Python function add(a, b) that returns the sum. Example: assert add(2, 3) == 5")
     expect(editor.run_view.get_by_role("status")).to_contain_text("The checks pass", timeout=500_000)
     editor.run_view.get_by_role("button", name="Accept All").click()
     editor.notification("Accepted and saved")

@@ -9,11 +9,12 @@ import subprocess
 from pathlib import Path
 
 import platformdirs
+import psutil
 from playwright.sync_api import expect
 
 PREFIX = Path(os.environ.get("CODE_SERVER_PREFIX") or platformdirs.user_cache_path("cosaving-ci") / "code-server")
 CODE_SERVER = [PREFIX / "bin/node", PREFIX / "share/code-server/out/node/entry.js"]
-PATIENCE_MS = 40_000
+PATIENCE_MS = 60_000
 QUIET = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -21,6 +22,7 @@ QUIET = {
     "workbench.welcomePage.walkthroughs.openOnInstall": False,
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": "off"},
+    "remote.autoForwardPorts": False,
     "files.autoSave": "off",
     "git.openRepositoryInParentFolders": "never",
 }
@@ -47,10 +49,10 @@ class Workbench:
         self.page = self._context.new_page()
         self.process = None
 
-    def install(self, vsix):
-        """Adds an extension, for this editor alone."""
+    def own_extensions(self):
+        """A copy of the installed extensions, which this editor alone uses."""
         self._extensions = shutil.copytree(self._extensions, self.data / "extensions")
-        install(vsix, self.data, self._extensions)
+        return self._extensions
 
     def open(self, settings=None, *, workspace=None, environment=None, asks_for_trust=False, ready=True):
         """`settings` are the user's, on top of those that choose the scripted model."""
@@ -83,6 +85,11 @@ class Workbench:
         if self.process:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.communicate()
+
+    def processes(self, argument):
+        """Those of this editor that were started with an argument."""
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        return [child for child in children if argument in child.as_dict(["cmdline"], ad_value=[])["cmdline"]]
 
     def wait_until_ready(self):
         expect(self.status.locator(".codicon-dashboard")).to_be_visible(timeout=3 * PATIENCE_MS)
@@ -153,3 +160,8 @@ class Workbench:
     def row_action(self, view, text, action):
         self.row(view, text).hover()
         self.row(view, text).get_by_role("button", name=action).click()
+        self.look_away()
+
+    def look_away(self):
+        """Moves the mouse to where it brings up no tooltip."""
+        self.page.mouse.move(200, 15)

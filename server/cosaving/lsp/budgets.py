@@ -12,7 +12,9 @@ from cosaving.lsp.protocol import Budget, Plan
 from cosaving.run import Run
 from cosaving.settings import validated
 
-_AMOUNT = re.compile(r"(\$?)\s*(\d{1,3}(?:,\d{3})+(?!\d)|\d*\.?\d+)\s*(k\b)?\s*([a-z$]*)(?!(?<=\d)[,\d]\d)[\s,;]*", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"(\$?)\s*(\d{1,3}(?:,\d{3})+(?!\d)|\d*\.?\d+)\s*(k\b)?\s*([a-z$]*)(?!(?<=\d)[,\d]\d)[\s,;]*", re.IGNORECASE
+)
 _UNITS = {
     **dict.fromkeys(("", "token", "tokens"), ("tokens", 1)),
     **dict.fromkeys(("s", "sec", "second", "seconds"), ("seconds", 1)),

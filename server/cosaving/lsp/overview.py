@@ -1,6 +1,7 @@
 """The tree views: waiting proposals, past runs, spending, and shortcuts."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -12,14 +13,17 @@ from cosaving.lsp.run_view import STATUS_TONES, files
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.store import RunRow, Store
 from cosaving.shortcuts.mining import Shortcut
+from cosaving.shortcuts.records import TrackRecord
 
-_MOST_RUNS, _MOST_PROPOSALS, _DAYS, _BAR = 100, 10, 30, 10
+_MOST_RUNS, _MOST_PROPOSALS, _DAYS, _BAR = 100, 10, 30, 5
+_LABEL = 20  # Leaves room for the cost in a side bar of the usual width.
 _ICONS = {"good": "pass", "bad": "error", "warning": "warning", "plain": "circle-slash", "busy": "sync~spin"}
 _KINDS = {
     "patch": ("Patches", "replayed for free", "wrench"),
     "pitfall": ("Pitfalls", "told to the model", "warning"),
     "solution": ("Solutions", "started from", "file-code"),
     "instruction": ("Instructions", "for the paper policy", "note"),
+    "unused": ("From packs", "not tried yet", "package"),
 }
 
 
@@ -39,10 +43,10 @@ def shortcuts_by_id(lessons: Lessons, roots: Sequence[Path]) -> dict[str, Shortc
     return {shortcut.id: shortcut for root in roots for shortcut in lessons.search(root)}
 
 
-def shortcut_text(lessons: Lessons, shortcut: Shortcut) -> str:
+def shortcut_text(shortcut: Shortcut, record: TrackRecord) -> str:
     source = f"run {shortcut.run}" if shortcut.run else "a pack"
-    heading = f"A {shortcut.kind} from {source}. Paid: {lessons.record(shortcut.id)}."
-    return "\n\n".join(dict.fromkeys(filter(None, [heading, shortcut.text, str(shortcut.patch or "")])))
+    heading = f"A {shortcut.kind} from {source}. Paid: {record}."
+    return f"{heading}\n\n{shortcut.text}"
 
 
 def _run(row: RunRow, with_folder: bool = False) -> Item:
@@ -60,7 +64,7 @@ def _run(row: RunRow, with_folder: bool = False) -> Item:
     }
     return Item(
         id=row.id,
-        label=narration.title(row.requirement, 40),
+        label=narration.title(row.requirement, _LABEL),
         description=" · ".join(filter(None, [cost(row.spent), fate, Path(row.root).name * with_folder])),
         tooltip=f"{narration.title(row.requirement, 400)}\n\n{status}. {cost(row.spent)}, "
         f"{duration(row.spent.seconds)}, {narration.counted(row.calls, 'call')}.\n{row.model}, {when}, run {row.id}",
@@ -79,7 +83,7 @@ def _proposal(store: Store, row: RunRow) -> Item:
         for file in files(store.load(row.id))
         if file.state == "proposed"
     ]
-    return _run(row).but(children=children, description=narration.counted(len(children), "file"))
+    return _run(row).but(label=narration.title(row.requirement), description="", children=children)
 
 
 def _spending(store: Store) -> list[Item]:
@@ -92,26 +96,40 @@ def _spending(store: Store) -> list[Item]:
     ]
     for day, spent in days.items():
         filled = max(round(_BAR * spent.tokens / most), 1)
-        rows.append(Item(id=day, label=day, description=f"{'▰' * filled}{'▱' * (_BAR - filled)} {cost(spent)}"))
+        rows.append(
+            Item(
+                id=day,
+                label=f"{date.fromisoformat(day):%b %d}",
+                description=f"{'▰' * filled}{'▱' * (_BAR - filled)} {cost(spent)}",
+            )
+        )
     return rows
 
 
 def _shortcuts(lessons: Lessons, roots: Sequence[Path]) -> list[Item]:
-    known, groups = shortcuts_by_id(lessons, roots), []
-    for kind, (label, use, icon) in _KINDS.items():
-        rows = [
+    rows = defaultdict(list)
+    for name, shortcut in shortcuts_by_id(lessons, roots).items():
+        record = lessons.record(name)
+        rows[shortcut.kind if shortcut.run or record.tries else "unused"].append(
             Item(
                 id=name,
-                label=narration.title(str(shortcut.patch or shortcut.text), 50),
-                description=f"paid {record}" if (record := lessons.record(name)).tries else str(record),
-                tooltip=shortcut_text(lessons, shortcut)[:600],
+                label=narration.title(str(shortcut.patch or shortcut.text), _LABEL + 6),
+                description=f"paid {record}" if record.tries else str(record),
+                tooltip=shortcut_text(shortcut, record)[:600],
                 context="shortcut taught" if shortcut.run else "shortcut",
                 run=shortcut.run,
                 shortcut=name,
             )
-            for name, shortcut in known.items()
-            if shortcut.kind == kind
-        ]
-        if rows:
-            groups.append(Item(id=kind, label=label, description=f"{len(rows)}, {use}", icon=icon, children=rows))
-    return groups
+        )
+    return [
+        Item(
+            id=kind,
+            label=label,
+            description=f"{len(rows[kind])}, {use}",
+            icon=icon,
+            is_folded=kind == "unused",
+            children=rows[kind],
+        )
+        for kind, (label, use, icon) in _KINDS.items()
+        if rows[kind]
+    ]

@@ -230,6 +230,7 @@ class Item(Data):
     run: str | None = None
     file: FileView | None = None
     shortcut: str | None = None
+    is_folded: bool = False
     children: list["Item"] = Field(default_factory=list)
 
 

@@ -137,7 +137,9 @@ def reject(server: CosavingServer, params: p.Decision) -> p.RunView:
 def shortcut_text(server: CosavingServer, params: p.ShortcutId) -> p.Text:
     lessons = Lessons(server.store)
     shortcut = overview.shortcuts_by_id(lessons, server.roots).get(params.shortcut)
-    return p.Text(text=overview.shortcut_text(lessons, shortcut) if shortcut else "This shortcut has been forgotten.")
+    if not shortcut:
+        return p.Text(text="This shortcut has been forgotten.")
+    return p.Text(text=overview.shortcut_text(shortcut, lessons.record(shortcut.id)))
 
 
 def export_pack(server: CosavingServer, params: p.PackFile) -> p.Text:

@@ -37,7 +37,7 @@ class Wire(LanguageServerProtocol):
     def structure_message(self, data: dict[str, Any]) -> Any:
         if "jsonrpc" in data and str(data.get("method")).startswith(PREFIX):
             return _Request(**data) if "id" in data else _Notification(**data)
-        return super().structure_message(data)  # type: ignore[no-untyped-call]
+        return super().structure_message(data)
 
     def get_result_type(self, method: str) -> type[Any] | None:
         return _Response if method.startswith(PREFIX) else super().get_result_type(method)
