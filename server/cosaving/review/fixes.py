@@ -10,6 +10,7 @@ from cosaving.findings import Finding
 from cosaving.memory.forecast import forecast
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.store import Store
+from cosaving.review.parsing import undisturbed
 from cosaving.review.places import Edit, Place, Span, edits_between
 from cosaving.settings import Settings
 from cosaving.shortcuts.imports import parse_python
@@ -57,6 +58,7 @@ def free_fixes(store: Store, root: Path, text: str, finding: Finding) -> list[Fi
 
 
 @lru_cache(maxsize=256)
+@undisturbed()
 def _edits(patch: Patch, text: str, finding: Finding) -> tuple[Edit, ...]:
     """Parsing a long file takes longer than listing actions may, so a patch is given only the parts that it changes."""
     if patch.drop_imports and (patch.find or _IMPORT.search(text, len(_head(text)))):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from cosaving.checks.interpreter import import_roots, prefixes, project_python
 from cosaving.checks.trees import Parsed, text_of, walk
 from cosaving.memory.lessons import Lessons
+from cosaving.review.parsing import undisturbed
 from cosaving.review.places import Span
 from cosaving.shortcuts.imports import parse_python
 from cosaving.shortcuts.mining import Shortcut
@@ -69,7 +70,9 @@ class KnownFaults:
 
     def _in_python(self, path: str, text: str) -> Iterator[tuple[Span, Absence]]:
         text = re.sub("[\ud800-\udfff]", "x", text)
-        if not (module := parse_python(text)):
+        with undisturbed():
+            module = parse_python(text)
+        if not module:
             self.unparsable.add(path)
             return
         names, lines = _Names(module), split_lines(text)

@@ -42,7 +42,7 @@ class Editor:
             self.edits.put_nowait(params.edit)
             return types.ApplyWorkspaceEditResult(True)
 
-    async def start(self, encoding="utf-16", options=None):
+    async def start(self, encoding="utf-16", options=None, has_folder=True):
         self.encoding = encoding
         await self.client.start_io(sys.executable, "-m", "cosaving", "lsp")
         edits = types.WorkspaceEditClientCapabilities(document_changes=True)
@@ -50,7 +50,8 @@ class Editor:
             general=types.GeneralClientCapabilities(position_encodings=[encoding]),
             workspace=types.WorkspaceClientCapabilities(apply_edit=True, workspace_edit=edits),
         )
-        params = types.InitializeParams(able, root_uri=self.root.as_uri(), initialization_options=options)
+        root = self.root.as_uri() if has_folder else None
+        params = types.InitializeParams(able, root_uri=root, initialization_options=options)
         await self.client.initialize_async(params)
         self.client.initialized(types.InitializedParams())
         return self

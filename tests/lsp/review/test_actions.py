@@ -3,6 +3,7 @@ import re
 from lsprotocol import types
 
 from cosaving.memory.lessons import Lessons
+from cosaving.workspace.focus import Focus
 from tests.review.teaching import SHOVE, TICKS, teach
 
 
@@ -39,7 +40,7 @@ async def test_a_paid_fix_is_a_build_whose_result_reaches_a_standard_client(edit
     server.script = ["a.py\n<<<<<<< SEARCH\n    return n / 2\n=======\n    return n // 2\n>>>>>>> REPLACE\n"]
     (paid,) = await editor.actions("a.py", of_another_tool(1, 11, 16, "Returns a float, not an int"))
     run = store.load((await editor.choose(paid))["run"])
-    assert (run.request.purpose, run.request.focus.rows) == ("build", range(1, 2))
+    assert (run.request.purpose, run.request.focus) == ("build", Focus(path="a.py", first_line=2, last_line=2))
     assert "Returns a float, not an int" in server.prompts[0]
     (edit,) = (await editor.edits.get()).changes[editor.uri("a.py")]
     assert edit.new_text == (tmp_path / "a.py").read_text() == "def half(n):\n    return n // 2\n"

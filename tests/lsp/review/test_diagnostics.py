@@ -122,3 +122,13 @@ async def test_bad_arguments_and_places_outside_the_workspace_are_refused(editor
         assert (await editor.run("cosaving.review", *arguments))["status"] == "error"
         assert cause in editor.messages[-1]
     assert server.requests == []
+
+
+async def test_with_no_folder_open_a_file_is_reviewed_unless_its_folder_holds_secrets(unstarted, server, tmp_path):
+    server.script = [CLAIM]
+    (tmp_path / ".aws").mkdir()
+    editor = await unstarted.start(has_folder=False)
+    for name, status in ((".aws/config", "error"), ("a.py", "failed")):
+        editor.open(name, MEAN)
+        assert (await editor.run("cosaving.review", editor.uri(name)))["status"] == status
+    assert len(server.requests) == 1

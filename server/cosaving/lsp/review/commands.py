@@ -57,6 +57,8 @@ async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> 
             targets = await asyncio.to_thread(uncommitted, Workspace(root, desk.server.buffers(root)))
         if "range" in options:
             targets = [await _selection(desk, workspace, target, options["range"]) for target in targets[:1]]
+        for target in (target for target in targets if not target.is_selection):
+            desk.sheet(root, target.path).cancel_refresh()  # The check does all that it would.
         reviews.append(review := await check(desk.server.store, workspace, targets))
         _show_free(desk, root, review, targets)
         if with_model:

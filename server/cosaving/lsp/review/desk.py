@@ -56,8 +56,7 @@ class Desk:
     def closed(self, uri: str) -> None:
         if not (file := file_of(uri)) or not (sheet := self._sheets.get(file)) or self.document(sheet):
             return
-        if sheet.refreshing:
-            sheet.refreshing.cancel()
+        sheet.cancel_refresh()
         sheet.is_hidden, sheet.wants_known = True, False
         sheet.remarks = [each for each in sheet.remarks if each.source == "reviewer"]
         self.publish(sheet)
@@ -150,8 +149,7 @@ class Desk:
 
         sheet.wants_known |= with_known
         if sheet.wants_known or any(remark.source != "reviewer" for remark in sheet.remarks):
-            if sheet.refreshing:
-                sheet.refreshing.cancel()
+            sheet.cancel_refresh()
             sheet.refreshing = asyncio.create_task(refresh())
 
     async def _refresh(self, sheet: Sheet) -> None:

@@ -24,6 +24,10 @@ class Sheet:
     wants_known: bool = False
     refreshing: asyncio.Task[None] | None = None
 
+    def cancel_refresh(self) -> None:
+        if self.refreshing:
+            self.refreshing.cancel()
+
     def follow(self, ruler: Ruler) -> None:
         old, self.ruler = self.ruler.text, ruler
         cured = {key for key, words in self.cures.items() if words == ruler.text.split()}
