@@ -15,15 +15,20 @@ from pathlib import Path
 
 import psutil
 from lsprotocol import types
+from pygls.lsp.client import LanguageClient
 
 from cosaving.events import Finished, Request, Started
 from cosaving.memory.recorder import Recorder
 from cosaving.memory.store import Store
 from cosaving.run import Run
-from tests.lsp.clients import Client, connected
+from tests.lsp.clients import connected
 from tests.scripted import Reply, ScriptedServer, fenced
 
 STARTS, FILES = 7, 500
+SERVERS = {
+    "an empty pygls server": ("-c", "from pygls.lsp.server import LanguageServer as S; S('empty', '1').start_io()"),
+    "cosaving lsp": ("-m", "cosaving", "lsp"),
+}
 CODE = "".join(f"def step_{n}(total):\n    return total + {n}\n\n\n" for n in range(150))
 
 
@@ -33,13 +38,14 @@ async def milliseconds(work: Awaitable[object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-async def start_up() -> tuple[float, float]:
+async def start_up(*arguments: str) -> tuple[float, float]:
     """From the start of the process to the answer: wall time, and the server's CPU time."""
-    client, start = Client(), time.perf_counter()
-    await client.start_io(sys.executable, "-I", "-m", "cosaving", "lsp")
+    client, start = LanguageClient("benchmark", "1"), time.perf_counter()
+    await client.start_io(sys.executable, "-I", *arguments)
     await client.initialize_async(types.InitializeParams(types.ClientCapabilities()))
     wall, cpu = time.perf_counter() - start, sum(psutil.Process().children()[0].cpu_times()[:2])
-    await client.shutdown_session()
+    await client.shutdown_async(None)
+    client.exit(None)
     await client.stop()
     return 1000 * wall, 1000 * cpu
 
@@ -89,8 +95,10 @@ async def session(root: Path, server: ScriptedServer) -> None:
 async def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as root, ScriptedServer("") as server:
         os.environ["COSAVING_HOME"] = home
-        wall, cpu = map(statistics.median, zip(*[await start_up() for _ in range(STARTS)], strict=True))
-        print(f"initialize, median of {STARTS}: {wall:.0f} ms, CPU {cpu:.0f} ms")
+        for name, arguments in SERVERS.items():
+            starts = [await start_up(*arguments) for _ in range(STARTS)]
+            wall, cpu = map(statistics.median, zip(*starts, strict=True))
+            print(f"initialize of {name}, median of {STARTS}: {wall:.0f} ms, CPU {cpu:.0f} ms")
         fill(Store(Path(home)), Path(root).resolve(), runs)
         await session(Path(root).resolve(), server)
 

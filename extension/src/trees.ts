@@ -59,7 +59,7 @@ export class Trees implements vscode.Disposable {
 
   async refresh(): Promise<void> {
     if (this.connection.health !== "ready") return;
-    const [proposals, history] = this.views;
+    const [, history] = this.views;
     try {
       this.overview = await this.connection.request("overview", {});
       history!.message = undefined;
@@ -68,7 +68,8 @@ export class Trees implements vscode.Disposable {
       return;
     }
     const value = this.overview.proposals.length;
-    proposals!.badge = { value, tooltip: "Proposals to review" };
+    // On a view that is always there, since a hidden view's badge is not updated.
+    history!.badge = { value, tooltip: "Proposals to review" };
     await vscode.commands.executeCommand("setContext", "cosaving.hasProposals", value > 0);
     this.changes.fire();
   }

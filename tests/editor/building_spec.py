@@ -61,7 +61,10 @@ def test_unsaved_edits_are_read_merged_and_saved(editor, server):
     editor.page.keyboard.press("End")
     editor.page.keyboard.type("  # typed meanwhile")
     gate.set()
+    badge = editor.page.locator(".activitybar").get_by_role("tab", name="Co-Saving").locator(".badge")
+    expect(badge).to_have_text("1")
     editor.press("Proposed: shop.py", "Accept All")
+    expect(badge).to_be_hidden()
     expect(editor.text).to_contain_text("RATE + 5")
     expect(editor.page.locator(".tab.dirty")).to_have_count(0)
     assert file.read_bytes() == (

@@ -66,7 +66,8 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
 
     pack = editor.folder / "cosaving-pack.json"
     editor.command("Co-Saving: Export Shortcuts")
-    editor.answer("Export Shortcuts", str(pack))
+    expect(editor.quick_input.locator(".quick-input-box input")).to_have_value(str(pack))
+    editor.page.keyboard.press("Enter")
     editor.notification("Wrote")
     assert "matchall" in json.dumps(json.loads(pack.read_text())["shortcuts"])
     expect(editor.row("Shortcuts", "re.findall")).to_contain_text("paid 1 of 1")
@@ -76,7 +77,7 @@ def test_a_shortcut_is_learned_drawn_shared_and_forgotten(editor, server, cosavi
     editor.confirm("Forget")
     expect(editor.row("Shortcuts", "paid 1 of 1")).to_have_count(0)
     editor.command("Co-Saving: Import Shortcuts")
-    editor.answer("Import Shortcuts", str(pack))
+    editor.pick(pack.name)
     editor.notification("1 of them new")
 
 

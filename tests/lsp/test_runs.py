@@ -23,7 +23,7 @@ async def test_a_run_is_shown_as_it_goes_and_written_only_when_accepted(client, 
     server.script = [WRONG, RIGHT]
     view = await client.build(tmp_path, DOUBLE, tokens=5000)
     assert (await client.view("progress")).actions == ["cancel"]
-    assert [(gauge.spent, gauge.limit) for gauge in view.gauges][0] == (f"{server.billed:,}", "5,000 tokens")
+    assert (view.gauges[0].spent, view.gauges[0].limit) == (f"{server.billed:,}", "5,000 tokens")
     assert [node.tone for node in view.chain.nodes] == ["plain", "bad", "good"]
     assert [candidate.move for candidate in view.steps[1].candidates if candidate.is_taken] == [view.steps[1].title]
     exchange = await client.ask("exchange", run=view.run, call=view.steps[1].calls[0].call)
