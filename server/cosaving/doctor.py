@@ -1,5 +1,7 @@
 """Examines the set-up without spending anything."""
 
+import re
+import tempfile
 from contextlib import aclosing
 from datetime import date
 from pathlib import Path
@@ -7,8 +9,9 @@ from typing import Any, Literal
 
 from cosaving import narration
 from cosaving.budget.limits import dollars
+from cosaving.checks import toolchains
 from cosaving.checks.interpreter import project_python
-from cosaving.checks.sandbox import sandbox_name
+from cosaving.checks.sandbox import Limits, Sandbox, sandbox_name
 from cosaving.data import Data
 from cosaving.errors import CosavingError
 from cosaving.memory.store import Store
@@ -16,6 +19,7 @@ from cosaving.models.choice import choose_model
 from cosaving.models.embedded import Embedded
 from cosaving.models.endpoint import Endpoint
 from cosaving.models.interface import Model
+from cosaving.models.refusals import NoRoute
 from cosaving.settings import Settings, load_settings
 
 
@@ -28,16 +32,29 @@ class Part(Data):
 async def examine(home: Path, root: Path, **given: Any) -> list[Part]:
     try:
         settings = load_settings(home, root, **given)
-        limits = f"{narration.within(settings.limits)} a run; set in {home / 'config.toml'}"
+        limits = f"{narration.within(settings.limits)} a run{_periods(settings)}; set in {home / 'config.toml'}"
         parts = [Part(name="limits", state="ok", text=limits), *await examine_model(settings)]
     except CosavingError as error:
         parts = [Part(name="settings", state="problem", text=str(error))]
     return [
         *parts,
         _sandbox(),
-        Part(name="interpreter", state="ok", text=str(project_python(root.resolve()))),
+        await _interpreter(root),
         _store(home),
     ]
+
+
+def _periods(settings: Settings) -> str:
+    periods = {
+        "day": (settings.daily_tokens, settings.daily_cost),
+        "month": (settings.monthly_tokens, settings.monthly_cost),
+    }
+    return "".join(
+        f"; {limit} a {period}"
+        for period, (tokens, usd) in periods.items()
+        for limit in (tokens and f"{tokens:,} tokens", usd and dollars(usd))
+        if limit
+    )
 
 
 async def examine_model(settings: Settings, key: str | None = None) -> list[Part]:
@@ -56,6 +73,10 @@ async def _model(model: Model) -> Part:
         await model.prepare()
         names = await model.names() if isinstance(model, Endpoint) and not isinstance(model, Embedded) else [model.name]
     except CosavingError as error:
+        if isinstance(error, NoRoute) and "/openai/deployments/" in model.endpoint:
+            return Part(
+                name="model", state="note", text=f"{where}. A deployment lists no models, so it was not tested."
+            )
         return Part(name="model", state="problem", text=f"{where}. {error}")
     if any(model.name in (name, name.removeprefix("models/"), name.removesuffix(":latest")) for name in names):
         return Part(name="model", state="ok", text=where)
@@ -75,6 +96,20 @@ def _sandbox() -> Part:
         return Part(name="sandbox", state="ok", text=name)
     text = "None. Code is read but not run unless you agree. It needs macOS, or Linux 5.13 or later (WSL on Windows)."
     return Part(name="sandbox", state="problem", text=text)
+
+
+async def _interpreter(root: Path) -> Part:
+    """A project's own interpreter is a program that came with the project, so it is tried in the sandbox."""
+    python = project_python(root.resolve())
+    if sandbox_name() is None:
+        return Part(name="interpreter", state="ok", text=str(python))
+    with tempfile.TemporaryDirectory() as folder:
+        sandbox = Sandbox(Path(folder), {}, toolchains.readable(root.resolve(), python, ()), [Path(folder)])
+        result = await sandbox.run([str(python), "-c", "import sys; print(*sys.version_info[:2], sep='.')"], Limits(20))
+    if result.succeeded and re.fullmatch(r"\d+\.\d+", result.stdout.strip()):
+        return Part(name="interpreter", state="ok", text=f"{python}, Python {result.stdout.strip()}")
+    text = f"{python} does not start in the sandbox. Make the project's environment again, or remove it."
+    return Part(name="interpreter", state="problem", text=text)
 
 
 def _store(home: Path) -> Part:

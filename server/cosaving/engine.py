@@ -22,9 +22,9 @@ from cosaving.memory.recorder import Listener, Recorder
 from cosaving.memory.store import Store
 from cosaving.models.door import Door
 from cosaving.models.interface import Model
+from cosaving.proposals import recover
 from cosaving.run import Run
 from cosaving.settings import Settings, validated
-from cosaving.workspace.apply import recover
 from cosaving.workspace.snapshot import Workspace
 
 LONGEST_REQUIREMENT = 200_000
@@ -63,6 +63,7 @@ class Engine:
 
     async def resume(self, run_id: str, more: Spend) -> Run:
         """Adds `more` to the run's limits and goes on."""
+        recover(self.store)
         run_id = self.store.load(run_id).id
         with self.store.holding(run_id):
             run = self.store.load(run_id)
@@ -83,7 +84,6 @@ class Engine:
                 "usd": usd,
             }
             limits = self._enforceable(validated(Limits, raised))
-            recover(self.store.home / "journal")
             workspace = Workspace(Path(run.request.root), self._buffers)
             workspace.rewind(run.before)
             recorder = Recorder(run, self.store, self._listen)
@@ -95,7 +95,7 @@ class Engine:
         limits, requirement, root = self._enforceable(request.limits), _cleaned(request.requirement), Path(request.root)
         if not root.is_dir():
             raise UsageError(f"{root} is not a folder. Give the project's folder, or an empty one.")
-        recover(self.store.home / "journal")
+        recover(self.store)
         workspace = Workspace(root, self._buffers)
         fingerprint, redact = await asyncio.to_thread(lambda: (workspace.fingerprint, workspace.redact))
         request = request.but(requirement=redact(requirement), root=str(workspace.root), limits=limits)
@@ -142,11 +142,12 @@ class Engine:
         door = Door(self._model, recorder, self._settings, workspace.redact)
         job = Job(recorder, door, workspace, checker, self._settings)
         policy = policy_for(job)
-        async with checker:
-            status, reason = await self._guard(job, work(job) if work else pursue(job, policy))
-            best = policy.best()
-            verdict = "passed" if work else run.states[best].report.verdict
-            recorder.emit(Finished(status=status or verdict, best=best, reason=workspace.redact(reason)))
+        with suppress(asyncio.CancelledError):  # It came while tidying up, after the run had ended.
+            async with checker:
+                status, reason = await self._guard(job, work(job) if work else pursue(job, policy))
+                best = policy.best()
+                verdict = "passed" if work else run.states[best].report.verdict
+                recorder.emit(Finished(status=status or verdict, best=best, reason=workspace.redact(reason)))
         with suppress(CosavingError):  # The run is stored whole. Only its lessons would be lost.
             job.lessons.learn(run, workspace.redact)
             self.store.prune()

@@ -1,7 +1,8 @@
 """What the user does with a run's result: look at it, accept it, reject it, or take it back."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cosaving.data import Changes
@@ -33,12 +34,9 @@ def accept(store: Store, run_id: str, paths: Collection[str] = (), buffers: Mapp
     with _deciding(store, run_id) as recorder:
         run = recorder.run
         proposed = _chosen(run, paths)
-        applied = apply.apply(Path(run.request.root), run.base, proposed, store.home / "journal", buffers)
-        try:
-            recorder.emit(Accepted(proposed=dict(proposed), applied=applied))
-        except CosavingError:  # A change that is not on record could never be undone.
-            apply.undo(Path(run.request.root), applied, store.home / "journal")
-            raise
+        receipt = _receipt(store, run, "accepted")
+        applied = apply.apply(Path(run.request.root), run.base, proposed, receipt.parent, buffers, receipt.name)
+        _record(recorder, Accepted(proposed=dict(proposed), applied=applied), receipt)
         return run
 
 
@@ -53,13 +51,55 @@ def undo(store: Store, run_id: str, buffers: Mapping[str, str] | None = None) ->
         run = recorder.run
         if not run.accepted:
             raise CosavingError(f"Nothing of run {run.id} is applied, so there is nothing to undo.")
-        apply.undo(Path(run.request.root), _as_one(run.accepted), store.home / "journal", buffers)
-        recorder.emit(Undone())
+        receipt = _receipt(store, run, "undone")
+        apply.undo(Path(run.request.root), _as_one(run.accepted), receipt.parent, buffers, receipt.name)
+        _record(recorder, Undone(), receipt)
         return _relearned(store, run)
+
+
+def recover(store: Store) -> None:
+    """After a kill or a full disk: takes back a change that is half written, and records one that is whole."""
+    journal = store.home / "journal"
+    apply.recover(journal)
+    for receipt in [*journal.glob("*.accepted"), *journal.glob("*.undone")]:
+        run_id = receipt.name.partition("-")[0]
+        if not store.execute("SELECT 1 FROM runs WHERE id = ?", run_id):
+            receipt.unlink(missing_ok=True)
+        elif not store.is_held(run_id):  # Its holder is about to record it.
+            with store.holding(run_id), suppress(FileNotFoundError):
+                _redeem(Recorder(store.load(run_id), store), receipt)
+
+
+def _receipt(store: Store, run: Run, kind: str) -> Path:
+    """The journal leaves it once the files are written. It is named for the event that the run then lacks."""
+    return store.home / "journal" / f"{run.id}-{run.length + 1}.{kind}"
+
+
+def _redeem(recorder: Recorder, receipt: Path) -> None:
+    run, store = recorder.run, recorder.store
+    applied = apply.Applied(**json.loads(receipt.read_bytes())["note"])
+    if receipt == _receipt(store, run, "accepted"):
+        proposed = {path: text for path, text in run.pending.items() if path in applied.after}
+        _record(recorder, Accepted(proposed=proposed, applied=applied), receipt)
+    elif receipt == _receipt(store, run, "undone"):
+        _record(recorder, Undone(), receipt)
+        _relearned(store, run)
+    else:
+        receipt.unlink()
+
+
+def _record(recorder: Recorder, event: Accepted | Undone, receipt: Path) -> None:
+    try:
+        with recorder.store.durably():
+            recorder.emit(event)
+    except CosavingError as error:
+        raise CosavingError(f"The files were written, and the next command will put that on record. {error}") from error
+    receipt.unlink(missing_ok=True)
 
 
 @contextmanager
 def _deciding(store: Store, run_id: str) -> Iterator[Recorder]:
+    recover(store)
     run_id = store.load(run_id).id
     with store.holding(run_id):
         recorder = Recorder(store.load(run_id), store)

@@ -1,6 +1,7 @@
 """What tokens cost."""
 
-from typing import Annotated, Any
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -54,24 +55,46 @@ class Price(Data):
         dearest_input = max(self.input, self.cache_read or 0, self.cache_write or 0)
         return (prompt * dearest_input + reply * self.output) / 1e6
 
+    def times(self, factor: float) -> Self:
+        return self.but(**{name: rate * factor for name, rate in self if rate})
+
 
 FREE = Price(input=0, output=0)
-LARGEST_PROMPT = 128_000
-"""Providers raise their rates for longer prompts, so none is sent."""
+_FEES = ("requests_kcount", "output_reasoning_mtok", "output_citation_mtok")
+
+
+class Listing(NamedTuple):
+    price: Price
+    flat_until: int | None
+    """The longest prompt that the price holds for."""
 
 
 def listed_price(model: str, base_url: str) -> Price | None:
-    """The list price at that provider, or else at the model's maker."""
+    return listed.price if (listed := listing(model, base_url)) else None
+
+
+def listing(model: str, base_url: str) -> Listing | None:
+    """The list price at that provider, or else at the model's maker, at the dearest hour of the day."""
     import genai_prices
     from genai_prices.types import TieredPrices
 
+    name = model.removeprefix("models/")  # As Gemini lists them.
     for provider_url in (base_url, None):
         try:
-            listed = genai_prices.calc_price(genai_prices.Usage(), model, provider_api_url=provider_url).model_price
+            known = genai_prices.calc_price(genai_prices.Usage(), name, provider_api_url=provider_url).model
         except LookupError:
             continue
+        hours = (known.get_prices(datetime.now(UTC).replace(hour=hour)) for hour in range(24))
+        listed = max(hours, key=lambda prices: _base(prices.output_mtok) or 0)
+        if any(getattr(listed, fee, None) for fee in _FEES):
+            return None  # Four rates would not bound its bill.
         rates = {name: getattr(listed, f"{name}_mtok", None) for name in Price.model_fields}
         if rates["input"] is not None:
-            base_rates = {name: rate.base if isinstance(rate, TieredPrices) else rate for name, rate in rates.items()}
-            return Price.model_validate({**base_rates, "output": base_rates["output"] or 0})
+            base = {name: _base(rate) for name, rate in rates.items()}
+            tiers = [tier.start for rate in rates.values() if isinstance(rate, TieredPrices) for tier in rate.tiers]
+            return Listing(Price.model_validate({**base, "output": base["output"] or 0}), min(tiers, default=None))
     return None
+
+
+def _base(rate: Any) -> Any:
+    return getattr(rate, "base", rate)

@@ -17,7 +17,6 @@ from cosaving.errors import CosavingError
 from cosaving.memory.store import Store
 from cosaving.run import Run
 from cosaving.settings import Settings
-from cosaving.workspace.apply import recover
 from cosaving.workspace.snapshot import encode
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ _NOTHING = {
 def find_run(
     store: Store, run_id: str | None, folder: Path, which: Literal["built", "kept", "accepted", "unfinished"]
 ) -> Run:
-    recover(store.home / "journal")
+    proposals.recover(store)
     if run := store.load(run_id) if run_id else store.latest(folder.expanduser(), which):
         return run
     raise CosavingError(

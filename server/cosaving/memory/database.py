@@ -71,7 +71,10 @@ class Database:
             raise CosavingError(f"{self.file} was written by a newer Co-Saving. Upgrade this one; nothing was changed.")
         self.execute("PRAGMA journal_mode = WAL")
         for version in range(self._version(), len(MIGRATIONS)):
-            self._connection.executescript(f"BEGIN; {MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT")
+            with self._connection:  # One that fails is rolled back, which lets go of the file.
+                self._connection.executescript(
+                    f"BEGIN; {MIGRATIONS[version]}; PRAGMA user_version = {version + 1}; COMMIT"
+                )
 
     def execute(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         with self._lock, self._explained():
@@ -87,6 +90,16 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
+
+    @contextmanager
+    def durably(self) -> Iterator[None]:
+        """Any commit survives a kill. One that is made in here survives a power cut too."""
+        with self._lock:
+            self.execute("PRAGMA synchronous = FULL")
+            try:
+                yield
+            finally:
+                self.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
         self._connection.close()

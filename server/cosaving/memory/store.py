@@ -51,8 +51,13 @@ class Store(Database):
         self.home = home
 
     def append(self, run: Run, event: events.Event) -> None:
-        """Stores the event that `run` has just absorbed."""
+        """Stores the event that `run` has just absorbed. Once one is lost, none that builds on it is taken."""
         with self.transaction():
+            if (self.execute("SELECT max(number) FROM events WHERE run = ?", run.id)[0][0] or 0) != run.length - 1:
+                raise CosavingError(
+                    f"Run {run.id} could not be written to {self.file}, and stopped after {run.spent}. "
+                    f"Check the free space and its permissions, then go on with `cosaving resume {run.id}`."
+                )
             self.execute("INSERT INTO events VALUES (?, ?, ?)", run.id, run.length, json.dumps(event.model_dump()))
             if isinstance(event, events.Reserved | events.Settled):
                 charge = (run.id, len(run.calls), run.calls[-1].reserved.at, event.usage.tokens, event.usage.usd)

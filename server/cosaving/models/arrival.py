@@ -17,7 +17,9 @@ class Arrival:
         self.usage: Usage | None = None
         """The server's last word on it, and None again when more text follows that."""
         self.finish: str | None = None
-        self.chunks = 0
+        self.chunks = self._size = 0
+        self.is_local = False
+        self.window: int | None = None
         self._parts: list[str] = []
         self._counted: Counter[str] = Counter()
         self._tail = self._recent = ""
@@ -25,9 +27,11 @@ class Arrival:
 
     def add(self, chunk: Chunk) -> None:
         self.finish = chunk.finish or self.finish
+        self.is_local, self.window = chunk.is_local or self.is_local, chunk.window or self.window
         if more := chunk.thinking + chunk.text:
             self._first_at = self._first_at or time.monotonic()
             self.chunks += 1
+            self._size += tokens.size(more)
             self.usage = None
             self._parts.append(chunk.text)
             self._tail += more
@@ -42,6 +46,10 @@ class Arrival:
         # JSON can carry half a surrogate pair, which no file or terminal can hold.
         return "".join(self._parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
+    @property
+    def has_ended(self) -> bool:
+        return self.finish not in (None, "error")
+
     def count(self, kind: str) -> int:
         return self._counted[kind] + _COUNTS[kind](self._tail)
 
@@ -51,8 +59,8 @@ class Arrival:
             return False
         if self.usage:
             return self.usage.reply > limit
-        most = self.count("most")
-        return most > limit and (strictly or max(self.chunks, self.count("least")) > limit)
+        may_have = self._size > limit and self.count("most") > limit
+        return may_have and (strictly or max(self.chunks, self.count("least")) > limit)
 
     @property
     def is_looping(self) -> bool:

@@ -2,17 +2,19 @@
 
 import asyncio
 import os
+import re
 from contextlib import aclosing
 
-from cosaving.budget.prices import listed_price
+from cosaving.budget.prices import listing
 from cosaving.errors import UsageError
 from cosaving.events import Started
+from cosaving.models.address import OPENAI_URL, without_credentials
 from cosaving.models.embedded import Embedded, find_file
-from cosaving.models.endpoint import OPENAI_URL, Endpoint, without_credentials
+from cosaving.models.endpoint import Endpoint
 from cosaving.models.interface import Model
 from cosaving.settings import Settings
 
-DEFAULT_OPENAI_MODEL = "gpt-5-mini"
+DEFAULT_OPENAI_MODEL = "gpt-6-luna"
 
 
 async def choose_model(settings: Settings, key: str | None = None) -> Model:
@@ -23,9 +25,12 @@ async def choose_model(settings: Settings, key: str | None = None) -> Model:
     url = settings.base_url or OPENAI_URL
     if not (key or settings.base_url):
         raise UsageError(f"{settings.model} needs a key or an endpoint. Set OPENAI_API_KEY, or give --base-url.")
-    name = settings.model or (DEFAULT_OPENAI_MODEL if url.rstrip("/") == OPENAI_URL else await _only_model(url, key))
-    price = settings.price or await asyncio.to_thread(listed_price, name, url)
-    return Endpoint(name, url, key, price, settings.reasoning_effort)
+    name = settings.model or await _unnamed_model(url, key)
+    listed = await asyncio.to_thread(listing, name, url)
+    model = Endpoint(name, url, key, settings.price or (listed.price if listed else None), settings.reasoning_effort)
+    if listed and listed.price == model.price:
+        model.flat_until = listed.flat_until
+    return model
 
 
 def settings_of(started: Started, settings: Settings) -> Settings:
@@ -37,7 +42,11 @@ def settings_of(started: Started, settings: Settings) -> Settings:
     return settings.but(model=started.model, base_url=url, model_file=None, price=started.price)
 
 
-async def _only_model(url: str, key: str | None) -> str:
+async def _unnamed_model(url: str, key: str | None) -> str:
+    if without_credentials(url) == OPENAI_URL:
+        return DEFAULT_OPENAI_MODEL
+    if deployment := re.search(r"/openai/deployments/([^/?]+)", url):
+        return deployment[1]
     async with aclosing(Endpoint("", url, key)) as endpoint:
         names = await endpoint.names()
     if len(names) != 1:

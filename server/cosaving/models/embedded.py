@@ -15,6 +15,7 @@ import platformdirs
 from cosaving.budget.prices import FREE
 from cosaving.errors import CosavingError, UsageError
 from cosaving.events import Message
+from cosaving.models.address import Address
 from cosaving.models.endpoint import Endpoint
 from cosaving.models.interface import Refused
 
@@ -65,8 +66,16 @@ class Embedded(Endpoint):
         super().__init__(file.stem, "http://127.0.0.1", secrets.token_hex(16), FREE)
         self.endpoint, self._file = "embedded", file
         self._server: asyncio.subprocess.Process | None = None
+        self._is_loaded, self._loading = False, asyncio.Lock()
 
     async def prepare(self) -> None:
+        async with self._loading:
+            if not self._is_loaded:
+                await self._load()
+        await super().prepare()
+
+    async def _load(self) -> None:
+        """A run that is cancelled here leaves the server loading, for the next one."""
         if self._server is None:
             self._server = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "cosaving.models.llama_server", self._file),
@@ -76,16 +85,14 @@ class Embedded(Endpoint):
                 env={**os.environ, "LLAMA_API_KEY": self._key},
                 start_new_session=True,  # Ctrl-C is ours to handle.
             )
-            assert self._server.stdout
-            address = (await self._server.stdout.readline()).decode().strip()
-            if not address.startswith("http://"):
-                raise Refused(
-                    f"llama.cpp could not load {self._file}. Check that it is a whole GGUF file of a chat model."
-                )
-            self._url = address
-        await super().prepare()
+        assert self._server.stdout
+        address = (await self._server.stdout.readline()).decode().strip()
+        if not address.startswith("http://"):
+            raise Refused(f"llama.cpp could not load {self._file}. Check that it is a whole GGUF file of a chat model.")
+        self._address, self._is_loaded = Address(address), True
 
     async def count(self, messages: Sequence[Message]) -> int | None:
+        await self.prepare()
         client, body = await self._connect(), {"messages": [message.model_dump() for message in messages]}
         with self._explained(body):
             templated: Any = await client.post("/apply-template", body=body, cast_to=object)

@@ -2,24 +2,25 @@
 
 import asyncio
 import json
-import math
 from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from cosaving.budget.prices import Price, Usage
-from cosaving.errors import UsageError
+from cosaving.errors import CosavingError, UsageError
 from cosaving.events import Message
-from cosaving.models.interface import Broken, Call, Chunk, Model, Refused
+from cosaving.models.address import OPENAI_URL, Address, without_credentials
+from cosaving.models.interface import Broken, Call, Chunk, Exhausted, Model, Refused
 from cosaving.models.quirks import Quirks
 from cosaving.models.refusals import Refusal
 from cosaving.models.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    import httpx2
     import openai
 
-OPENAI_URL = "https://api.openai.com/v1"
+__all__ = ["OPENAI_URL", "Endpoint", "without_credentials"]
 _CONNECT_SECONDS = 10
 _NO_QUIRKS = Quirks()
 
@@ -28,13 +29,12 @@ class Endpoint(Model):
     def __init__(
         self, name: str, base_url: str, key: str | None, price: Price | None = None, effort: str | None = None
     ) -> None:
-        self.name, self.price = name, price
-        self.endpoint = without_credentials(base_url)
-        self._url = base_url.strip().rstrip("/").removesuffix("/chat/completions")
+        self.name, self.price, self.effort = name, price, effort
+        self._address = Address(base_url)
+        self.endpoint = self._address.shown
         self._key = (key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("The API key holds characters that no key has. Copy it again.")
-        self._effort = effort
         self._client: openai.AsyncOpenAI | None = None
         self._vocabulary = Vocabulary(name) if self.endpoint == OPENAI_URL else None
 
@@ -49,36 +49,63 @@ class Endpoint(Model):
         import openai
 
         optional = {
+            "stream": True,
             "stream_options": {"include_usage": True},
             "temperature": call.temperature,
             "seed": call.seed,
-            "reasoning_effort": self._effort,
+            "reasoning_effort": self.effort,
         }
         body = {
             "model": self.name,
             "messages": _as_json(call.messages, with_system="system" not in quirks.refused),
-            "stream": True,
             quirks.limit_field: call.limit,
             **{name: value for name, value in optional.items() if value is not None and name not in quirks.refused},
         }
-        with self._explained(body, quirks):
-            stream: openai.AsyncStream[object] = await client.post(
-                "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-            )
-            async with stream:
-                kind = stream.response.headers.get("content-type", "")
-                if "html" in kind:
-                    raise Refused(
-                        f"{self.endpoint} answered with a web page. Give the API's URL, which often ends in /v1."
-                    )
-                if "application/json" in kind:
-                    whole = json.loads(await stream.response.aread())
-                    if whole.get("error"):
-                        raise self._refusal(None, whole, body, quirks).explain()
-                    yield _chunk(whole)
-                    return
-                async for data in stream:
-                    yield _chunk(data)
+        is_ollama = False
+        try:
+            with self._explained(body, quirks):
+                stream: openai.AsyncStream[object] = await client.post(
+                    "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+                )
+                async with stream, aclosing(self._events(stream.response)) as events:
+                    is_llama_cpp, is_open = stream.response.headers.get("server") == "llama.cpp", False
+                    async for data in events:
+                        if data is None:
+                            yield Chunk(finish="unknown" if is_open else None)
+                            break
+                        if data.get("error"):
+                            raise self._refusal(None, data, body, quirks).explain()
+                        chunk, is_ollama = _chunk(data), is_ollama or data.get("system_fingerprint") == "fp_ollama"
+                        is_open = (is_open or bool(chunk.text)) and not chunk.finish
+                        yield replace(chunk, is_local=self._address.is_loopback and (is_ollama or is_llama_cpp))
+        except Exhausted:
+            yield Chunk(finish="length")
+        if is_ollama:
+            yield Chunk(window=await self._ollama_window())
+
+    async def _events(self, response: "httpx2.Response") -> AsyncGenerator[Any, None]:
+        """With None for the end mark, which the package's own reader would hide."""
+        import httpx2
+
+        kind = response.headers.get("content-type", "")
+        if "html" in kind:
+            raise Refused(f"{self.endpoint} answered with a web page. Give the API's URL, which often ends in /v1.")
+        if "application/json" in kind:
+            yield json.loads(await response.aread())
+            yield None
+            return
+        response.headers["content-type"] = "text/event-stream"  # Some servers call their stream plain text.
+        async for event in httpx2.EventSource(response):
+            if event.data.strip():
+                yield None if event.data.startswith("[DONE]") else json.loads(event.data) or {}
+
+    async def _ollama_window(self) -> int | None:
+        client, url = await self._connect(), f"{self._address.base.removesuffix('/v1')}/api/ps"
+        with suppress(CosavingError), self._explained({}):
+            loaded: Any = await client.get(url, cast_to=object, options={"timeout": _CONNECT_SECONDS})
+            windows = {model["name"]: int(model["context_length"]) for model in loaded["models"]}
+            return windows.get(self.name) or windows.get(f"{self.name}:latest")
+        return None
 
     async def embed(self, name: str, texts: Sequence[str]) -> tuple[list[list[float]], Usage | None]:
         client, body = await self._connect(), {"model": name, "input": list(texts)}
@@ -101,9 +128,23 @@ class Endpoint(Model):
         def connect() -> "openai.AsyncOpenAI":
             import openai
 
-            # The package's own retries would be calls that the ledger never sees.
-            timeout = openai.Timeout(None, connect=_CONNECT_SECONDS)
-            return openai.AsyncOpenAI(api_key=self._key or "none", base_url=self._url, max_retries=0, timeout=timeout)
+            address, key = self._address, self._key or "none"
+            try:  # A proxy could not reach this machine's server, and would see the code.
+                connections = openai.DefaultAsyncHttpxClient(trust_env=not address.is_loopback)
+            except (ImportError, ValueError, OSError) as error:
+                raise UsageError(
+                    f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
+                    "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+                ) from None
+            return openai.AsyncOpenAI(
+                api_key=key,
+                base_url=address.base,
+                default_query=address.query,
+                default_headers=address.key_headers(key),
+                max_retries=0,  # The package's own retries would be calls that the ledger never sees.
+                timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+                http_client=connections,
+            )
 
         self._client = self._client or await asyncio.to_thread(connect)
         return self._client
@@ -129,23 +170,10 @@ class Endpoint(Model):
             raise Broken(f"The connection to {self.endpoint} was lost.") from None
         except openai.APIError as error:
             raise self._refusal(None, error.body or error.message, body, quirks).explain() from None
-        except httpx2.HTTPError:
+        except (httpx2.HTTPError, OSError):
             raise Broken(f"The connection to {self.endpoint} was lost.") from None
-        except (ValueError, TypeError, LookupError, AttributeError):
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
             raise Broken(f"{self.endpoint} sent an answer that is not in OpenAI's format.") from None
-
-
-def without_credentials(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-        is_valid = (
-            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.strip().isprintable()
-        )
-    except ValueError:
-        is_valid = False
-    if not is_valid:
-        raise UsageError("The base URL is not valid. Give one such as http://localhost:11434/v1.")
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def _as_json(messages: Sequence[Message], with_system: bool) -> list[dict[str, str]]:
@@ -169,7 +197,7 @@ def _chunk(data: Any) -> Chunk:
 def _usage(reported: Any) -> Usage | None:
     def number(source: Any, name: str) -> float:
         value = source.get(name) if isinstance(source, dict) else None
-        return value if isinstance(value, int | float) and math.isfinite(value) and value > 0 else 0
+        return value if isinstance(value, int | float) and 0 < value < 10**9 else 0
 
     prompt = int(number(reported, "prompt_tokens"))
     if not prompt:  # Some servers fill the field with zeros.

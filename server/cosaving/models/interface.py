@@ -26,6 +26,10 @@ class Chunk:
     """The call's total so far."""
     finish: str | None = None
     """Why the reply ended: "stop", "length", "unknown" where the model cannot say, or the server's own word."""
+    is_local: bool = False
+    """It is from llama.cpp or Ollama on this machine, which stream all that they make and stop when we hang up."""
+    window: int | None = None
+    """The context that the server says it has, where it would cut a longer prompt in silence."""
 
 
 class Refused(CosavingError):
@@ -43,13 +47,18 @@ class Busy(CosavingError):
 class Adjust(CosavingError):
     """The call was not served or billed, and the refusal showed how to make it."""
 
-    def __init__(self, message: str, quirks: Quirks) -> None:
+    def __init__(self, message: str, quirks: Quirks, is_final: bool = False) -> None:
+        """`is_final` says that the lesson is for later calls, since this prompt can never be served."""
         super().__init__(message)
-        self.quirks = quirks
+        self.quirks, self.is_final = quirks, is_final
 
 
 class Broken(CosavingError):
     """The call was lost on the way, and may be billed in full."""
+
+
+class Exhausted(CosavingError):
+    """The reply reached its limit, which the server told as an error."""
 
 
 class Model(ABC):
@@ -57,6 +66,9 @@ class Model(ABC):
     endpoint: str = ""
     """Where it is served, without credentials."""
     price: Price | None = None
+    flat_until: int | None = None
+    """The longest prompt that the price holds for."""
+    effort: str | None = None
     obeys_limit: bool = True
     """False where only hanging up ends a reply, so that the stream is counted from above."""
     bills_unseen: bool = True

@@ -36,21 +36,30 @@ class Applied(Data):
 
 
 def apply(
-    root: Path, before: Changes, after: Changes, journal: Path, buffers: Mapping[str, str] | None = None
+    root: Path,
+    before: Changes,
+    after: Changes,
+    journal: Path,
+    buffers: Mapping[str, str] | None = None,
+    receipt: str | None = None,
 ) -> Applied:
     """Carries the step from `before` to `after` over to the files as they are now, or as `buffers` has them."""
-    return _write(Workspace(root, buffers), before, after, journal, {})
+    return _write(Workspace(root, buffers), before, after, journal, {}, receipt)
 
 
-def undo(root: Path, applied: Applied, journal: Path, buffers: Mapping[str, str] | None = None) -> Applied:
+def undo(
+    root: Path, applied: Applied, journal: Path, buffers: Mapping[str, str] | None = None, receipt: str | None = None
+) -> Applied:
     """Takes back just what was applied. Later work is kept, or reported as a conflict."""
     workspace = Workspace(root, buffers)
-    undone = _write(workspace, applied.after, applied.before, journal, applied.modes)
+    undone = _write(workspace, applied.after, applied.before, journal, applied.modes, receipt)
     remove_empty([workspace.root / folder for folder in applied.folders])
     return undone
 
 
-def _write(workspace: Workspace, before: Changes, after: Changes, journal: Path, modes: Mapping[str, int]) -> Applied:
+def _write(
+    workspace: Workspace, before: Changes, after: Changes, journal: Path, modes: Mapping[str, int], receipt: str | None
+) -> Applied:
     try:
         with locked(journal):
             files = {path: workspace.locate(path) for path in after if after[path] != before.get(path)}
@@ -66,15 +75,14 @@ def _write(workspace: Workspace, before: Changes, after: Changes, journal: Path,
                 for path, text in new.items()
                 if text is not None or path in deleted
             ]
-            commit(journal, writes, folders)
+            made = tuple(f.relative_to(workspace.root).as_posix() for f in folders if f.is_relative_to(workspace.root))
+            applied = Applied(before=old, after=new, modes=deleted, folders=made)
+            commit(journal, writes, folders, receipt, applied.model_dump())
     except OSError as error:
         raise CosavingError(
             f"The change was not written: {error}. Free some space or mend the permissions, then try again."
         ) from error
-    made = tuple(
-        folder.relative_to(workspace.root).as_posix() for folder in folders if folder.is_relative_to(workspace.root)
-    )
-    return Applied(before=old, after=new, modes=deleted, folders=made)
+    return applied
 
 
 def _refuse_aliases(files: Mapping[str, Path]) -> None:

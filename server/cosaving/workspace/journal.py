@@ -70,13 +70,19 @@ def recover(journal: Path) -> None:
         ) from error
 
 
-def commit(journal: Path, writes: Sequence[Write], new_folders: Sequence[Path]) -> None:
-    """To be called while `locked`. `new_folders` are made first, in the order given."""
+def commit(
+    journal: Path, writes: Sequence[Write], new_folders: Sequence[Path], receipt: str | None = None, note: object = None
+) -> None:
+    """To be called while `locked`. `new_folders` are made first, in the order given.
+
+    If the step is done, and only then, its record stays in the journal under the name `receipt`, with the `note`.
+    """
     record = journal / f"{uuid.uuid4().hex[:12]}.draft"
     files = [(str(write.file), write.file.exists(), _digest(write.data)) for write in writes]
     swaps = _swaps(record, files)
     try:
-        _create(record, json.dumps({"files": files, "folders": list(map(str, new_folders))}).encode())
+        step = {"files": files, "folders": list(map(str, new_folders)), "receipt": receipt, "note": receipt and note}
+        _create(record, json.dumps(step).encode())
         record = record.replace(record.with_suffix(".begun"))
         _sync_folder(journal)
         for folder in new_folders:
@@ -150,6 +156,9 @@ def _settle(record: Path) -> None:
             _remove(swap.old)
         if record.suffix == ".begun":
             remove_empty([Path(folder) for folder in step["folders"]])
+        elif step.get("receipt"):
+            record.replace(record.with_name(step["receipt"]))
+            return
     record.unlink()
 
 
