@@ -10,7 +10,7 @@ import numpy as np
 from cosaving.bench.report import Point
 
 # Paul Tol's "vibrant" and "muted" colours, which stay apart for colour-blind readers.
-COLOURS = ("#0077bb", "#ee7733", "#009988", "#cc3311", "#aa4499", "#33bbee", "#999933", "#332288", "#ee3377", "#777777")
+COLOURS = ("#0077bb", "#ee7733", "#009988", "#aa4499", "#999933", "#33bbee", "#cc3311", "#332288", "#ee3377", "#777777")
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 480, 280, 56, 18, 12, 44
 _MOST_DOTS = 150
 
@@ -52,13 +52,15 @@ def distributions(samples: Mapping[str, Sequence[float]], colours: Mapping[str, 
 def passes_by_budget(costs: Mapping[str, tuple[Sequence[int], int]], colours: Mapping[str, str], limit: int) -> str:
     """`costs` has the tokens of each pass, and the number of tasks."""
     spent = [max(tokens, 1) for passes, _ in costs.values() for tokens in passes]
-    powers = range(math.floor(math.log10(min(*spent, limit, limit) * 0.99)), math.ceil(math.log10(limit)) + 1)
+    powers = range(math.floor(math.log10(min([*spent, limit]) * 0.99)), math.ceil(math.log10(limit)) + 1)
     x = _Axis([10**power for power in powers], _LEFT, _WIDTH - _RIGHT, is_log=True)
     y = _Axis([0, 25, 50, 75, 100], _HEIGHT - _BOTTOM, _TOP)
     marks = _upright_grid(x, _HEIGHT - _BOTTOM, "tokens allowed a task") + _level_grid(y, "passed, %")
-    for name, (passes, tasks) in costs.items():
+    for number, (name, (passes, tasks)) in enumerate(costs.items()):
         steps = "".join(f"H{x.at(tokens)}V{y.at(100 * n / tasks)}" for n, tokens in enumerate(sorted(passes), 1))
-        marks.append(_line(f"M{x.start} {y.start}{steps}H{x.at(limit)}", colours[name]))
+        line = _line(f"M{x.start} {y.start}{steps}H{x.at(limit)}", colours[name])
+        nudge = (number - (len(costs) - 1) / 2) * min(1.6, 8 / len(costs))  # Equal rates would hide each other.
+        marks.append(f'<g transform="translate(0 {nudge:.1f})">{line}</g>')
     return _svg(marks, _WIDTH, _HEIGHT, "Pass rate against budget")
 
 

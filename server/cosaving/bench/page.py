@@ -76,10 +76,12 @@ def heading(section: Section) -> str:
 
 def caveats(section: Section) -> list[str]:
     said = [] if section.is_even else ["The contestants did not all have the same tasks, so compare with care."]
-    if section.rows and not section.has_checks:
-        said.append("These tasks have no hidden checks. A pass here only means that the code is complete and launches.")
+    if unchecked := {t.slot.task for t in section.trials if t.judgement and t.judgement.passed is None}:
+        said.append(
+            f"Tasks without a hidden check: {len(unchecked)}. To pass one is only to be complete and to launch."
+        )
     for problem, counts in (
-        ("Runs that broke down, and count as failed", {r.contestant: r.errors for r in section.rows}),
+        ("Runs that broke down, and are judged on what they had", {r.contestant: r.errors for r in section.rows}),
         ("Programs that could not be launched here", {r.contestant: r.unlaunched for r in section.rows}),
     ):
         if any(counts.values()):
@@ -144,7 +146,10 @@ def _plots(section: Section, colours: _Colours) -> Iterable[str]:
     yield "</div><div><h3>Cost against the number of runs learned</h3>"
     if learners := [row for row in section.rows if row.curve]:
         yield charts.learning_curves({r.contestant: r.curve for r in learners}, colours) + _legend(learners, colours)
-        yield _note("Filled points are the test tasks. Hollow ones are the runs learned from, which had other tasks.")
+        yield _note(
+            "Filled points are the test tasks. Hollow ones are the runs learned from, which had other tasks; "
+            "for the paper policy, those are runs of chain."
+        )
     else:
         yield _note("No contestant learned anything here.")
     yield "</div></div>"

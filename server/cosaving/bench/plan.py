@@ -70,8 +70,8 @@ def split(
     known = set(map(_identity, learning))
     unseen = [task for task in ordered if _identity(task) not in known]
     # The categories that were learned from come first, since only they can show what learning is worth.
-    families = {task.family for task in learning}
-    testing = sorted(unseen, key=lambda task: task.family not in families)[:test]
+    families = {task.family.casefold() for task in learning}
+    testing = sorted(unseen, key=lambda task: task.family.casefold() not in families)[:test]
     if not testing:
         raise UsageError("No task is left to test on. Give a smaller --learn, or more tasks.")
     return learning, testing
@@ -80,7 +80,7 @@ def split(
 def _interleaved(tasks: Sequence[Task], seed: int) -> list[Task]:
     families: dict[str, list[Task]] = {}
     for task in sorted(tasks, key=lambda task: hashlib.sha256(ascii((seed, task.id)).encode()).digest()):
-        families.setdefault(task.family, []).append(task)
+        families.setdefault(task.family.casefold(), []).append(task)
     rounds = zip_longest(*sorted(families.values(), key=len, reverse=True))
     return [task for each in rounds for task in each if task]
 

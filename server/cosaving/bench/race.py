@@ -164,7 +164,11 @@ class Race:
         if slot.phase == "distil":
             source = _latest(store, self._workspaces / _place(slot.but(phase="learn"), task))
             return await self._crew.run(store, request.but(purpose="distil"), work=partial(_instruct, source))
-        return await self._crew.run(store, request.but(policy=slot.contestant), _latest(store, Path(request.root)))
+        if earlier := _latest(store, Path(request.root)):
+            if status_of(earlier) not in ("cancelled", "error"):
+                return earlier
+            store.forget(earlier.id)  # Resumed, it would bear the worst case of the call that was interrupted.
+        return await self._crew.run(store, request.but(policy=slot.contestant))
 
     def _store_for(self, slot: Slot, task: Task) -> Store:
         """Each test gets a copy of what was learned, so that none learns from another and their order is no matter."""
@@ -199,7 +203,8 @@ async def _compete(outsider: Outsider, log: Path, job: Job) -> None:
 
 async def _instruct(source: Run | None, job: Job) -> None:
     """Does beforehand what `paper` would otherwise pay for in a test."""
-    if source and (shortcuts := job.lessons.of_run(source.id, Path(source.request.root))):
+    # The lessons of existing code stay with its folder, where no test would find them.
+    if source and (shortcuts := job.lessons.of_run(source.id, job.workspace.root)):
         await Embedder(job.door, job.store, job.settings.embeddings_model).embed([source.request.requirement])
         for shortcut in shortcuts:
             await distil(job, source, shortcut)

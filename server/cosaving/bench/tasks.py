@@ -1,6 +1,7 @@
 """Task files: JSON Lines, a table such as SRDD's, or plain text with one requirement a line."""
 
 import csv
+import hashlib
 import io
 import json
 import re
@@ -64,7 +65,7 @@ def read_tasks(file: Path) -> list[Task]:
     repeats: Counter[str] = Counter()
     for line, row in read(text, file):
         place = f"{file}, line {line}: "
-        task = _task(row, len(tasks) + 1, file, place)
+        task = _task(row, file, place)
         while not is_json and task.slug.casefold() in tasks:  # SRDD gives some tasks the same name.
             repeats[task.id] += 1
             task = task.but(id=f"{task.id[:50]}-{repeats[task.id] + 1}")
@@ -93,7 +94,7 @@ def _text_of(file: Path) -> str:
     return text
 
 
-def _task(row: dict[str, Any], number: int, file: Path, place: str) -> Task:
+def _task(row: dict[str, Any], file: Path, place: str) -> Task:
     given = {name: value.strip() if isinstance(value, str) else value for name, value in row.items()}
     given = {name: value for name, value in given.items() if value not in (None, "")}
     given = {new: given[old] for old, new in _SYNONYMS.items() if old in given} | given
@@ -103,7 +104,9 @@ def _task(row: dict[str, Any], number: int, file: Path, place: str) -> Task:
     if "requirement" not in given:
         raise UsageError(f"{place}the task has no requirement. Give it one, or remove it.")
     known = {name: value for name, value in given.items() if name in Task.model_fields}
-    task = validated(Task, {"id": f"task-{number}"} | known, place)
+    task = validated(Task, {"id": _name_for(known)} | known, place)
+    if re.search("[\0\ud800-\udfff]", "".join([task.id, task.requirement, *task.files, *task.files.values()])):
+        raise UsageError(f"{place}the task holds a NUL, or half of a character. Remove it.")
     try:
         compile(task.check or "", "check", "exec")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -113,6 +116,12 @@ def _task(row: dict[str, Any], number: int, file: Path, place: str) -> Task:
     elif task.sdist and not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.!+]+", task.sdist):
         raise UsageError(f"{place}sdist is not valid. Give name==version, or the path of a .tar.gz.")
     return task.but(dir=task.dir and str(file.absolute().parent / Path(task.dir).expanduser()))
+
+
+def _name_for(fields: dict[str, Any]) -> str:
+    """Not its number, which would send it to another task's folder once the file is edited."""
+    words = re.findall(r"\w{1,12}", str(fields["requirement"])[:200].lower())[:4]
+    return "-".join([*words, hashlib.sha256(ascii(sorted(fields.items())).encode()).hexdigest()[:6]])
 
 
 @lru_cache

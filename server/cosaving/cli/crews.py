@@ -44,12 +44,12 @@ async def crew_for(
     from cosaving.settings import validated
 
     total = validated(Total, {n: v for n, v in zip(Total.model_fields, totals, strict=True) if v is not None})
-    if (task := asyncio.current_task()) and sys.platform != "win32":
-        for ending in (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
     async with aclosing(await choose_model(settings)) as model, site_at(scheduler) as site:
         purse = Purse(total.enforceable(model, settings), books, settings, before)
         await model.prepare()
+        if (task := asyncio.current_task()) and sys.platform != "win32":
+            for ending in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
         # The embedded model answers one call at a time, and the others' waiting would spend their time.
         yield Crew(model, settings, purse, site, 1 if model.endpoint == "embedded" else jobs)
 
