@@ -173,3 +173,10 @@ async def test_secrets_reach_neither_the_model_nor_the_store(build, store, serve
     )
     assert b"marker-8f3k2j9d" not in everything
     assert b"made-up-key" not in everything
+
+
+async def test_a_model_that_finds_nothing_to_change_is_not_pressed(build, tmp_path):
+    (tmp_path / "app.py").write_text("LIMIT = 6\n")
+    run = await build("Raise LIMIT to 6.", "No change needed: it is 6 already.", root=tmp_path)
+    assert (len(run.calls), run.pending) == (1, {})
+    assert "it is 6 already" in run.finished.reason

@@ -226,3 +226,21 @@ async def test_each_written_node_test_has_its_own_result(root):
         unloadable = await checker.run_tests({"a.js": "null.x", "a.test.js": tests}, "a.test.js")
     assert results["one"] is None and results["two"].line == 3 and results["two"].detail.endswith("got [ 2 ]")
     assert unloadable["a.test.js"].code == "TypeError"
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "seen"),
+    [
+        ("main.py", "import curses\ncurses.wrapper(print)", "takes over the terminal"),
+        ("main.py", "import sys\nif len(sys.argv) != 6:\n    raise ValueError('five fields')", "needs arguments"),
+        ("main.mjs", 'import fs from "node:fs";\nconsole.log(`<p>${fs.readFileSync(0)}</p>`);', "waits for input"),
+    ],
+)
+async def test_a_program_that_needs_its_user_is_not_broken(check, path, code, seen):
+    report = await check({path: code})
+    assert (report.verdict, note(report)) == ("passed", seen)
+
+
+async def test_an_assertion_after_a_sentence_is_an_example(check):
+    report = await check({"slug.py": "def slug(text):\n    return text"}, "Write slug.py. assert slug('A') == 'a'")
+    assert [finding.check for finding in report.findings] == ["examples"]

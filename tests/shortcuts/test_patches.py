@@ -72,3 +72,8 @@ def test_only_the_finding_s_line_is_rewritten():
 @pytest.mark.parametrize("right", ["total = 1\nprint(total)\n", "total = 1\n"])
 def test_a_repair_that_rests_on_the_program_s_own_names_is_no_patch(right):
     assert generalise(finding("Undefined name `totl`", 2), "total = 1\nprint(totl)\n", right) is None
+
+
+def test_a_repair_that_changes_what_the_code_means_is_no_patch():
+    empty = finding("ValueError: max() arg is an empty sequence", 1)
+    assert generalise(empty, "print(max(rows))\n", "print(sum(rows))\n") is None

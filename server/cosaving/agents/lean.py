@@ -1,6 +1,7 @@
 """The default policy: a model is called only where its track record says that the call will pay."""
 
 import ast
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 
@@ -31,6 +32,7 @@ _MOST_REPEATS, _MOST_UNUSABLE, _MOST_REPLAYS = 2, 3, 20
 # A pass is worth this many first drafts, and at least this many tokens.
 _WORTH_DRAFTS, _WORTH_TOKENS = 8, 5000
 _PATCH_TOKENS = 200
+_NOTHING_TO_DO = re.compile(r"\bno (code )?changes? (is |are )?(needed|required|necessary)", re.IGNORECASE)
 
 
 class Lean(Policy):
@@ -56,12 +58,21 @@ class Lean(Policy):
         steps = run.steps[run.resumed_after :]
         if sum(map(_is_repeat, steps)) >= _MOST_REPEATS:
             raise Halt("The model keeps giving code that it gave before.")
+        if answer := self._nothing_to_do():
+            raise Halt(f"The model made no change, and said: {answer}")
         if [step.moved.target for step in steps[-_MOST_UNUSABLE:]] == [None] * _MOST_UNUSABLE:
             raise Halt(f"{_MOST_UNUSABLE} replies in a row could not be used. {steps[-1].moved.problem}")
         moves = [*self._recoveries(), *await self._repairs(), *await self._redrafts()]
         if move := self.job.choose(moves, gamma=max(run.limits.shares(self.job.recorder.spent).values())):
             return move
         raise Halt("No further move is likely to pay with this model.")
+
+    def _nothing_to_do(self) -> str | None:
+        """Asking again would only make the model invent a change."""
+        first = self.run.steps[0] if len(self.run.steps) == 1 > self.run.resumed_after else None
+        reply = first.calls[-1].settled if first and first.calls and first.moved.problem else None
+        is_so = reply and reply.is_whole and self.run.started.existing and _NOTHING_TO_DO.search(reply.text)
+        return reply.text.strip() if reply and is_so and "```" not in reply.text and len(reply.text) < 600 else None
 
     def _replay(self) -> Move | None:
         """A remembered patch costs nothing, so it comes before any call."""

@@ -68,6 +68,8 @@ class Openings:
         forecast = self._run.started.forecast
         prompt = sum(tokens.estimate(message.content) for message in brief)
         reply = max(forecast.likely.tokens - prompt, 50) if forecast else 2 * tokens.estimate(job.requirement)
+        if self._reference and not self._run.started.existing:
+            reply = size_of(self._reference.best.changes)
         plain = self._move("draft", brief, self._run.states[0].changes, reply, _DRAFT_PRIOR)
         helped = [move for move in (self._warned(brief, plain, reply), self._adapted(plain)) if move]
         if not helped:

@@ -31,13 +31,18 @@ _OTHER_HOST = re.compile(
     r"\b(window|document|navigator|localStorage|self|chrome|browser|Deno|Bun)\.|\b(alert|requestAnimationFrame|eval)\("
     r"|/\* *(global|eslint-env)|\bglobal(This)?\.\w+ *=|@flow|import\.meta\.env|</\w*>|/>"
 )
+# A server's pages are text, and may well hold tags and a browser's names.
+_NODE_ONLY = re.compile(
+    r"""\A(?![\s\S]*["']react)[\s\S]*?(from |require\()["'](node:\w+|fs|https?|readline)\b[\w/]*["']"""
+)
 _IS_MODULE = re.compile(r"\brequire\(|^\s*(import|export)\b|\bprocess\.|\bmodule\.exports\b", re.MULTILINE)
 _DECLARING_FIELDS = ("name", "parameter", "parameters", "alias")
 _ENDINGS = ("", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".d.ts", ".json", ".node", ".vue")
 
 
 def runs_on_node(path: str, text: str) -> bool:
-    return language(path) == "javascript" and not path.endswith(".jsx") and not _OTHER_HOST.search(text)
+    is_script = language(path) == "javascript" and not path.endswith(".jsx")
+    return is_script and (not _OTHER_HOST.search(text) or bool(_NODE_ONLY.search(text)))
 
 
 async def javascript_findings(workspace: Workspace, changes: Changes, texts: Mapping[str, str]) -> list[Finding]:

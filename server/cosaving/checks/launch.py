@@ -24,6 +24,7 @@ _USUAL_ENTRY = re.compile(r"(src/)?(main|app|index|server|cli|\w+/__main__)\.(py
 _ACTS_AS_SCRIPT = re.compile(r"""^if __name__ == ['"]__main__|require\.main ===? module|\A#!.*node""", re.MULTILINE)
 _NOT_A_MODULE = re.compile(r"(^|/)(setup|conftest|noxfile|conf|__main__)\.py$|\.config\.[cm]?js$|(^|/)\.")
 _ASSET = re.compile(r"\.(png|jpe?g|gif|bmp|ico|svg|wav|mp3|ogg|ttf|otf)\b", re.IGNORECASE)
+_WANTS_TERMINAL = re.compile(r"setupterm|cbreak\(\) returned ERR|setRawMode is not")
 _SLIPS = ("NameError", "ImportError", "ModuleNotFoundError", "SyntaxError", "AttributeError", "TypeError")
 _IMPORT_ALL = "(async () => { for (const file of JSON.parse(process.argv.pop())) await import(file); })()"
 
@@ -126,6 +127,8 @@ def _note(trial: Trial, seen: _Seen, result: Result, records: list[Record], *, i
     for failure in (read_failure(trial, record) for record in failed):
         if _lacks_arguments(trial, failure):
             seen.notes.append("needs arguments")
+        elif not imported and _WANTS_TERMINAL.search(failure.message):
+            seen.notes.append("takes over the terminal")
         elif reason := excuse_failure(trial, failure) or _lacks_surroundings(trial, failure, imported):
             seen.excuses.append(reason)
         else:
@@ -150,7 +153,12 @@ def _lacks_arguments(trial: Trial, failure: Failure) -> bool:
             source_line(trial, failure).startswith("throw") and "usage" in failure.message.lower()
         )
     absent = re.search(r"list index out of range|pop from empty list|not enough values|(?i:usage)", failure.message)
-    return bool(absent or (failure.kind in ("TypeError", "AssertionError") and "argv" in source_line(trial, failure)))
+    is_refusal = failure.kind == "ValueError" and source_line(trial, failure).startswith("raise")
+    return bool(
+        absent
+        or is_refusal
+        or (failure.kind in ("TypeError", "AssertionError") and "argv" in source_line(trial, failure))
+    )
 
 
 def _lacks_surroundings(trial: Trial, failure: Failure, imported: bool) -> str | None:

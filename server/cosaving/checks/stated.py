@@ -22,7 +22,7 @@ _PRINTS = re.compile(
 _PATTERN = re.compile(r"(?<![\w./-])[A-Z][A-Z_]*(?![\w.-])|<\w[\w -]*>|\[[-\w][^\],]*\]|\{\w+\}|\.\.\.|…")
 _DESCRIBES_FAULT = re.compile(r"\b(currently|now|today|instead|but|wrongly|incorrectly)\b", re.IGNORECASE)
 _JAVASCRIPT_ASSERTION = re.compile(r"(?:^[-* ]*|`)((?:console\.)?assert(?:\.\w+)?\([^`\n]*\));?(?:`| *$)", re.MULTILINE)
-_LEADS_IN = re.compile(r"^([-*]|\d+[.)])$|(examples?|e\.g\.|tests?|pass|satisfy)[:,]?$", re.IGNORECASE)
+_LEADS_IN = re.compile(r"^([-*]|\d+[.)])$|(examples?|e\.g\.|tests?|pass|satisfy)[:,]?$|\w[.:]$", re.IGNORECASE)
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _LONGEST_STATEMENT = 40
 _MOST_LINES = 2000
@@ -122,7 +122,7 @@ def _statement(lines: list[str], at: int) -> tuple[list[Step], int]:
     if quoted := re.findall(r"`(assert [^`]+)`", line):
         return [Step(each) for each in quoted if _asserts_call(each) and not _DESCRIBES_FAULT.search(line)], at + 1
     lead, word, rest = line.partition("assert ")
-    first = (word + rest if word and _LEADS_IN.search(lead.strip()[-20:]) else line).strip()
+    first = (word + rest if word and _leads_in(lead) else line).strip()
     if not re.match(r"assert\b|(from|import) |[\w.]+(\(| = )", first) or _is_in_definition(lines, at):
         return [], at + 1
     source, depth = "", 0
@@ -134,6 +134,12 @@ def _statement(lines: list[str], at: int) -> tuple[list[Step], int]:
             parts = [ast.get_source_segment(source, node) or "" for node in tree.body] if tree else []
             return [Step(part) for part in parts if not part.startswith("assert") or _asserts_call(part)], end
     return [], at + 1
+
+
+def _leads_in(words: str) -> bool:
+    return bool(_LEADS_IN.search(words.strip()[-20:])) and not (
+        words.strip()[-1:] == "." and _DESCRIBES_FAULT.search(words)
+    )
 
 
 def _asserts_call(source: str) -> bool:

@@ -12,7 +12,7 @@ from cosaving.workspace.diff import LineMatcher
 PATCH_FORM = (
     "Per file: its path, then one fenced block of hunks. A hunk is a line `@@ Class.name`, then that whole definition, "
     "new or changed, or just -/+ lines with minimal context (bare `@@`: anywhere in the file). New files go whole. "
-    "If you need more code, reply only `SHOW name`."
+    "For more code, reply only `SHOW name name`."
 )
 
 _NUMBERS = re.compile(r"-(\d{1,9})(?:,\d+)? \+\d+(?:,\d+)?|-\w+,\w+ \+\w+,\w+|\.\.\.")

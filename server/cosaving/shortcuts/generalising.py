@@ -95,7 +95,13 @@ def _rewrite(old_line: str, new_line: str, blamed: list[str], shared: set[str]) 
             replacement = _with_variables(new_line, new[h : len(b) - t], variables)
             texts = [token.text for token in lex(replacement)]
             own_names = [n for n in range(len(texts)) if _is_own_name(texts, n, shared) and texts[n] not in anchors]
-            return None if own_names or texts == [t.text for t in lex(pattern)] else (pattern, replacement)
+            # Swapping a name that the finding does not blame, as `max` for `sum`, silences it by changing the meaning.
+            swaps_blameless = not wanted and any(is_name(text) and text not in texts for text in anchors)
+            return (
+                None
+                if own_names or swaps_blameless or texts == [t.text for t in lex(pattern)]
+                else (pattern, replacement)
+            )
     return None
 
 
