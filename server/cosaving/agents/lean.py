@@ -15,8 +15,8 @@ from cosaving.events import Candidate, Message, State
 from cosaving.findings import Finding, Report
 from cosaving.models.door import LONGEST_REPLY
 from cosaving.run import Step
-from cosaving.shortcuts.imports import parse_python
 from cosaving.shortcuts.mining import Shortcut
+from cosaving.workspace.parsing import parse_python
 
 # For each move: its chance on a model with no track record, and what is left of that after each failure in a run.
 CHANCES = {

@@ -7,12 +7,12 @@ import shlex
 from contextlib import suppress
 
 from cosaving.checks.failures import excuse, shorten
-from cosaving.checks.interpreter import installed
 from cosaving.checks.sandbox import Limits, Result
 from cosaving.checks.suites import SUITE, is_test, must_pass
 from cosaving.checks.toolchains import maven_repository
 from cosaving.checks.trial import Checked, Trial, skipped
 from cosaving.findings import Finding
+from cosaving.workspace.programs import installed
 from cosaving.workspace.symbols import language
 
 _OWN_COMMAND = Limits(seconds=600)

@@ -2,12 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from cosaving.workspace.programs import installed
 
 _ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
 
@@ -27,14 +28,6 @@ def project_python(root: Path) -> Path:
 
 def is_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")  # noqa: PTH112, PTH113  (these never raise)
-
-
-def installed(program: str, root: Path) -> Path | None:
-    """A program on the PATH that is the user's and not the workspace's."""
-    folders = [folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute()]
-    found = (shutil.which(str(folder / program)) for folder in folders)
-    at_home = Path.home().is_relative_to(root)
-    return next((Path(file) for file in found if file and (at_home or not Path(file).is_relative_to(root))), None)
 
 
 def prefixes(python: Path) -> list[Path]:

@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cosaving.checks.interpreter import installed
 from cosaving.checks.tools import run_tool
 from cosaving.checks.trees import Parsed, syntax_errors, text_of, walk
 from cosaving.data import Changes
 from cosaving.findings import Finding
+from cosaving.workspace.programs import installed
 from cosaving.workspace.snapshot import ForbiddenPath, Workspace, encode
 from cosaving.workspace.symbols import language
 

@@ -3,8 +3,9 @@
 import ast
 import re
 import textwrap
-import warnings
 from dataclasses import dataclass
+
+from cosaving.workspace.parsing import parse_python
 
 _PROGRAM = re.compile(
     r"(?:\b(?:put it|save it|place it) (?:in|into|as|to)|\bwrite|\bcreate|\bpython3?|\bnode) "
@@ -59,7 +60,7 @@ def python_steps(requirement: str) -> list[Step]:
         found, at = _doctest(lines, at) if lines[at].lstrip().startswith(">>> ") else _statement(lines, at)
         steps += found
     for call, value in _SHOULD_RETURN.findall(requirement):
-        if (tree := _parse(f"assert {call} == {value}")) and _has_only_literals(tree, call):
+        if (tree := parse_python(f"assert {call} == {value}")) and _has_only_literals(tree, call):
             steps.append(Step(f"assert {call} == {value}"))
     return steps if any(step.is_example for step in steps) else []
 
@@ -94,14 +95,6 @@ def _until(lines: list[str], start: int, end: str) -> list[str]:
     return lines[start : next((at for at in range(start, len(lines)) if re.match(end, lines[at])), len(lines))]
 
 
-def _parse(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
 def _has_only_literals(tree: ast.Module, call: str) -> bool:
     return all(node.id == re.split(r"\W", call)[0] for node in ast.walk(tree) if isinstance(node, ast.Name))
 
@@ -111,7 +104,7 @@ def _doctest(lines: list[str], at: int) -> tuple[list[Step], int]:
     source = "\n".join(line.lstrip()[4:] for line in (lines[at], *more))
     output = _until(lines, at + 1 + len(more), r"\s*(>>>|```|\"\"\"|'''|$)")
     text = re.sub(r"(\"\"\"|''')\s*$", "", textwrap.dedent("\n".join(output))).replace("<BLANKLINE>", "")
-    tree = _parse(source)
+    tree = parse_python(source)
     shows = tree and tree.body and isinstance(tree.body[-1], ast.Expr) and text
     return [Step(source, text if shows else None)] if tree else [], at + 1 + len(more) + len(output)
 
@@ -130,7 +123,7 @@ def _statement(lines: list[str], at: int) -> tuple[list[Step], int]:
         source += f"{more}\n"
         depth += sum(1 if mark in "([{" else -1 for mark in re.findall(r"[][(){}]", _STRING.sub("", more)))
         if depth <= 0:
-            tree = _parse(source := source.strip().removesuffix("."))
+            tree = parse_python(source := source.strip().removesuffix("."))
             parts = [ast.get_source_segment(source, node) or "" for node in tree.body] if tree else []
             return [Step(part) for part in parts if not part.startswith("assert") or _asserts_call(part)], end
     return [], at + 1
@@ -144,7 +137,7 @@ def _leads_in(words: str) -> bool:
 
 def _asserts_call(source: str) -> bool:
     """Prose such as "assert it is sorted" parses too."""
-    tree = _parse(source)
+    tree = parse_python(source)
     return bool(tree and any(isinstance(node, ast.Call | ast.Attribute | ast.Constant) for node in ast.walk(tree)))
 
 

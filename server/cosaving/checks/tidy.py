@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
-from cosaving.checks.interpreter import installed
 from cosaving.checks.tools import run_tool
 from cosaving.data import Changes
+from cosaving.workspace.programs import installed
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.symbols import language
 

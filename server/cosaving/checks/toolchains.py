@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cosaving.checks.interpreter import installed, prefixes
+from cosaving.checks.interpreter import prefixes
+from cosaving.workspace.programs import installed
 
 PROBES = Path(__file__).with_name("probes")
 _SYSTEM = (

@@ -10,13 +10,12 @@ from cosaving.findings import Finding
 from cosaving.memory.forecast import forecast
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.store import Store
-from cosaving.review.parsing import undisturbed
 from cosaving.review.places import Edit, Place, Span, edits_between
 from cosaving.settings import Settings
-from cosaving.shortcuts.imports import parse_python
 from cosaving.shortcuts.mining import Shortcut
 from cosaving.shortcuts.patches import Patch, wording
 from cosaving.workspace.focus import Focus
+from cosaving.workspace.parsing import parse_python
 from cosaving.workspace.symbols import split_lines
 
 _FIRST_DEFINITION = re.compile(r"^(?:@|(?:async +)?def |class )", re.MULTILINE)
@@ -58,7 +57,6 @@ def free_fixes(store: Store, root: Path, text: str, finding: Finding) -> list[Fi
 
 
 @lru_cache(maxsize=256)
-@undisturbed()
 def _edits(patch: Patch, text: str, finding: Finding) -> tuple[Edit, ...]:
     """Parsing a long file takes longer than listing actions may, so a patch is given only the parts that it changes."""
     if patch.drop_imports and (patch.find or _IMPORT.search(text, len(_head(text)))):

@@ -15,10 +15,9 @@ from typing import NamedTuple
 from cosaving.checks.interpreter import import_roots, prefixes, project_python
 from cosaving.checks.trees import Parsed, text_of, walk
 from cosaving.memory.lessons import Lessons
-from cosaving.review.parsing import undisturbed
 from cosaving.review.places import Span
-from cosaving.shortcuts.imports import parse_python
 from cosaving.shortcuts.mining import Shortcut
+from cosaving.workspace.parsing import parse_python
 from cosaving.workspace.snapshot import decode, encode
 from cosaving.workspace.symbols import language, split_lines
 
@@ -70,8 +69,7 @@ class KnownFaults:
 
     def _in_python(self, path: str, text: str) -> Iterator[tuple[Span, Absence]]:
         text = re.sub("[\ud800-\udfff]", "x", text)
-        with undisturbed():
-            module = parse_python(text)
+        module = parse_python(text)
         if not module:
             self.unparsable.add(path)
             return

@@ -5,20 +5,18 @@ and the files are compared here.
 """
 
 import hashlib
-import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from cosaving.checks.interpreter import installed
 from cosaving.errors import CosavingError, UsageError
 from cosaving.review.targets import Target, is_code
 from cosaving.workspace.diff import LineMatcher
 from cosaving.workspace.ignore import repository_root
+from cosaving.workspace.programs import run_git
 from cosaving.workspace.snapshot import Workspace, decode, encode
 from cosaving.workspace.symbols import split_lines, symbols
 
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 _SECONDS = 30
 _CONTEXT, _LONGEST_FUNCTION = 6, 80
 
@@ -87,18 +85,14 @@ def _blobs(root: Path, names: list[str]) -> dict[str, str]:
 
 
 def _git(root: Path, *arguments: str, given: str = "", may_fail: bool = False) -> bytes:
-    if not (git := installed("git", root)):
+    try:
+        done = run_git(root, *arguments, seconds=_SECONDS, given=given)
+    except subprocess.TimeoutExpired:
+        raise CosavingError(f"git did not answer in {_SECONDS} s. Name the files to review.") from None
+    if not done:
         raise CosavingError(
             "git is not installed, so the changes cannot be found. Install it, or name files to review."
         )
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _OFFLINE
-    command = [str(git), "--no-pager", "-c", "core.fsmonitor=false", *arguments]
-    try:
-        done = subprocess.run(
-            command, cwd=root, env=environment, input=given.encode(), capture_output=True, timeout=_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        raise CosavingError(f"git did not answer in {_SECONDS} s. Name the files to review.") from None
     if done.returncode and not may_fail:
         cause = decode(done.stderr).strip().partition("\n")[0]
         raise CosavingError(f"git cannot read the repository ({cause}). Mend that, or name the files to review.")

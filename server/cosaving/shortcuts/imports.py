@@ -1,20 +1,12 @@
 """A Python file's imports, one name at a time."""
 
 import ast
-import warnings
 from collections.abc import Collection, Iterator
 
+from cosaving.workspace.parsing import parse_python
 from cosaving.workspace.symbols import split_lines
 
 _Import = ast.Import | ast.ImportFrom
-
-
-def parse_python(code: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(code.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
 
 
 def imports_of(code: str) -> dict[str, str]:

@@ -1,8 +1,6 @@
 """What git's log says about files: which change often, together, or for reasons like the present one."""
 
-import os
 import re
-import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cosaving.workspace.ignore import repository_root
+from cosaving.workspace.programs import run_git
 from cosaving.workspace.snapshot import decode
 from cosaving.workspace.words import Query, terms
 
@@ -22,11 +21,10 @@ _SECONDS = 1.0
 _LATEST, _LIKEST = 12, 8
 # A repository's own config can name programs to run: to check signatures, watch files, compare them or fetch them.
 _LOG = (
-    *("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showRoot=false", "log"),
+    *("--literal-pathspecs", "-c", "log.showRoot=false", "log"),
     *("--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-merges", "--no-renames", "--no-color"),
     *("--ignore-submodules", "--no-follow", "--relative"),
 )
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 class Commit(NamedTuple):
@@ -101,15 +99,10 @@ def _commits(root: Path, head: str) -> list[Commit]:
 
 
 def _log(root: Path, *options: str) -> str:
-    git = shutil.which("git")
-    if not git or not repository_root(root) or Path(git).resolve().is_relative_to(root):
-        return ""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")} | _OFFLINE
-    command = [git, *_LOG, *options]
     try:
-        done = subprocess.run(command, cwd=root, env=environment, input=b"", capture_output=True, timeout=_SECONDS)
+        done = run_git(root, *_LOG, *options, seconds=_SECONDS) if repository_root(root) else None
     except subprocess.TimeoutExpired as late:
         return decode(late.stdout or b"")
     except OSError:
         return ""
-    return decode(done.stdout)
+    return decode(done.stdout) if done else ""
