@@ -50,11 +50,11 @@ def test_a_total_below_the_worst_cases_still_serves_every_task(cosaving, server,
 
 
 def test_failing_code_replaces_no_file(cosaving, server, tasks, tmp_path):
-    server.script = [fenced("main.py", "print(undefined)")]
-    task = {"id": "a", "requirement": "Make main.py print 2.", "files": {"main.py": "print(1)\n"}}
+    server.script = [fenced("main.py", "def total():\n    return undefined")]
+    task = {"id": "a", "requirement": "Make `total` return 2.", "files": {"main.py": "def total():\n    return 1\n"}}
     done = cosaving("batch", tasks(task), "--yes", "--json")
     assert (done.returncode, done.json["tasks"][0]["fate"]) == (1, "kept")
-    assert (tmp_path / "a/main.py").read_text() == "print(1)\n"
+    assert (tmp_path / "a/main.py").read_text() == task["files"]["main.py"]
 
 
 def test_a_server_that_refuses_all_stops_the_batch(cosaving, server, tasks):

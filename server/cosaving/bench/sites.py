@@ -5,6 +5,7 @@ was paid for, and work that Dask does twice costs nothing.
 """
 
 import asyncio
+import logging
 import os
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -50,14 +51,15 @@ class Cluster(Site):
 
     async def call(self, function: _Portable[_Result], *arguments: object) -> _Result:
         from distributed import KilledWorker
+        from distributed.client import ClosedClientError
 
         try:
             future = self._client.submit(_Errand(function, arguments), pure=False, retries=1)
             result: _Result = await future
-        except (KilledWorker, CancelledError, OSError, ImportError) as error:
+        except (KilledWorker, CancelledError, ClosedClientError, OSError, ImportError) as error:
             raise CosavingError(
                 f"The cluster could not run a check ({type(error).__name__}: {error}). "
-                "See that its workers are up and have this version of Co-Saving, and run the command again."
+                "See that it is up and its workers have this version of Co-Saving, and run the command again."
             ) from None
         return result
 
@@ -83,6 +85,7 @@ async def site_at(scheduler: str | None) -> AsyncIterator[Site]:
         raise CosavingError(
             'A cluster needs Dask. Install Co-Saving with it: pip install ".[cluster]" in its folder.'
         ) from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs a lost connection as pages of tracebacks.
     try:
         client = await Client(scheduler, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
