@@ -90,6 +90,10 @@ class Engine:
             recorder.emit(Resumed(limits=limits))
             return await self._conduct(recorder, workspace, None)
 
+    def new_job(self, recorder: Recorder, door: Door, workspace: Workspace, checker: Checker) -> Job:
+        """A batch overrides this to run the checks elsewhere."""
+        return Job(recorder, door, workspace, checker, self._settings)
+
     async def _prepare(self, request: Request) -> tuple[Started, Workspace]:
         at, clock = time.time(), time.monotonic()
         limits, requirement, root = self._enforceable(request.limits), _cleaned(request.requirement), Path(request.root)
@@ -140,7 +144,7 @@ class Engine:
         run, request = recorder.run, recorder.run.request
         checker = Checker(workspace, request.requirement, test_command=request.test, unsandboxed=request.unsandboxed)
         door = Door(self._model, recorder, self._settings, workspace.redact)
-        job = Job(recorder, door, workspace, checker, self._settings)
+        job = self.new_job(recorder, door, workspace, checker)
         policy = policy_for(job)
         with suppress(asyncio.CancelledError):  # It came while tidying up, after the run had ended.
             async with checker:

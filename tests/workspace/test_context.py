@@ -114,6 +114,12 @@ def test_any_requirement_gets_a_slice(project, requirement):
     assert "shop/" in project.gather(requirement, 1400)
 
 
+@pytest.mark.parametrize("code", ["print(1)", "import this", "# To do."])
+def test_a_file_with_no_symbols_is_shown(tmp_path, tmp_path_factory, code):
+    (tmp_path / "main.py").write_text(code)
+    assert code in gather(Workspace(tmp_path), "Make main.py print 2.", 300, cache=tmp_path_factory.mktemp("index"))
+
+
 def test_an_empty_workspace_gives_nothing(tmp_path):
     assert gather(Workspace(tmp_path), "Build a game.", 1400, cache=tmp_path / "cache") == ""
 

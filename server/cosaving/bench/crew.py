@@ -9,13 +9,17 @@ from cosaving.agents.job import Job
 from cosaving.bench.purse import Purse, Queued
 from cosaving.bench.sites import Site, SiteChecker
 from cosaving.budget.limits import Spend
+from cosaving.checks.checker import Checker
 from cosaving.engine import Engine, Work
 from cosaving.errors import CosavingError
 from cosaving.events import Request, Status
+from cosaving.memory.recorder import Recorder
 from cosaving.memory.store import Store
+from cosaving.models.door import Door
 from cosaving.models.interface import Model
 from cosaving.run import Run
 from cosaving.settings import Settings
+from cosaving.workspace.snapshot import Workspace
 
 _MOST_ERRORS_IN_A_ROW = 3
 _Item = TypeVar("_Item")
@@ -32,9 +36,10 @@ class Stop:
 class _SiteEngine(Engine):
     site: Site
 
-    async def _guard(self, job: Job, work: Awaitable[None]) -> tuple[Status | None, str]:
+    def new_job(self, recorder: Recorder, door: Door, workspace: Workspace, checker: Checker) -> Job:
+        job = super().new_job(recorder, door, workspace, checker)
         job.checker = SiteChecker(job, self.site)
-        return await super()._guard(job, work)
+        return job
 
 
 class Crew:

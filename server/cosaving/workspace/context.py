@@ -56,6 +56,9 @@ def select(
     for source, rows in selected.items():
         excerpt.add(source, rows, limit=allowance / 2)
     pack(excerpt, ranking)
+    for file in files:  # A named file of imports or comments alone has nothing to rank.
+        if not file.source.pieces and file.signals.keys() & {"named_file", "open_file"}:
+            excerpt.add(file.source, range(len(file.source.lines)))
     return excerpt
 
 

@@ -16,6 +16,7 @@ _IMPORT = re.compile(
     r"(?:import[ ({]|from \S+ import |(?:pub(?:\(\w+\))? )?use \w|package [\w.]+;?$|#include"
     r"|export (?:\*|\{|type \{)|(?:const|let|var) .{1,200}= require\()"
 )
+_SHORT_FILE = 40  # Lines. In a longer one, a statement of a word or two is a scrap that nobody asks about.
 _CONSTRUCTORS = ("__init__", "constructor", "new")
 
 
@@ -173,5 +174,5 @@ class Source:
                 self, Symbol(f"lines {run[0] + 1}-{run[-1] + 1}", "section", run[0], run[-1] + 1, run[0] + 1), None, run
             )
             for run in runs
-            if len(identifiers(self.joined(run))) > 2
+            if len(self.lines) <= _SHORT_FILE or len(identifiers(self.joined(run))) > 2
         ]
