@@ -36,6 +36,8 @@ class Reply:
     """Ignores the limit, and sends the text over and over."""
     chunks: list | None = None
     """Sent as they are, in place of the text."""
+    body: str | None = None
+    """The whole answer as it goes over the wire, with no headers but those given."""
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -47,6 +49,10 @@ class ScriptedServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = list(script)
         self.requests = []
+        self.routes = []
+        """The path and the headers of each request."""
+        self.pages = {}
+        """What a GET of a path gives, in place of the list of models."""
         self.bill = []
         """The prompt and reply tokens of each call that was served."""
         self.asked = threading.Semaphore(0)
@@ -82,13 +88,17 @@ class ScriptedServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self._json(200, {"data": [{"id": "scripted"}]})
+        self._json(200, self.server.pages.get(self.path, {"data": [{"id": "scripted"}]}))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.routes.append((self.path, self.headers))
         if self.path.endswith("/embeddings"):
             return self._embed(request["input"])
         reply = self.server.next_reply(request)
+        if reply.body is not None:
+            self.server.asked.release()
+            return self._verbatim(reply)
         if reply.status != 200:
             self.server.asked.release()
             return self._json(reply.status, {"error": reply.error or {"message": "scripted"}}, reply.headers)
@@ -133,6 +143,13 @@ class _Handler(BaseHTTPRequestHandler):
             if reply.usage:
                 self._send({"choices": [], "usage": usage if reply.usage is True else reply.usage})
             self.wfile.write(b"data: [DONE]\n\n")
+
+    def _verbatim(self, reply):
+        self.send_response_only(reply.status)
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.body.encode())
 
     def _send(self, *chunks):
         self.wfile.write("".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks).encode())

@@ -1,10 +1,15 @@
+from typing import get_args
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai.types import ChatModel
 
 from cosaving.budget.ledger import OutOfBudget, reserve
 from cosaving.budget.limits import Spend
 from cosaving.budget.prices import Price, Usage, listed_price
+from cosaving.models.address import OPENAI_URL
+from cosaving.models.choice import DEFAULT_OPENAI_MODEL
 
 rates = st.floats(0, 200)
 prices = st.builds(Price, input=rates, output=rates, cache_read=st.none() | rates, cache_write=st.none() | rates)
@@ -41,3 +46,9 @@ def test_prices_are_found_by_provider_or_by_maker():
     assert listed_price("gpt-4o", "http://127.0.0.1/v1").output == 10
     assert listed_price("openai/gpt-4o", "https://openrouter.ai/api/v1").output == 10
     assert listed_price("house-blend", "http://127.0.0.1/v1") is None
+    assert listed_price("models/gemini-2.5-flash", "https://generativelanguage.googleapis.com/v1beta/openai")
+
+
+def test_the_default_model_is_priced_and_is_one_of_openais():
+    assert listed_price(DEFAULT_OPENAI_MODEL, OPENAI_URL).output > 0
+    assert DEFAULT_OPENAI_MODEL in get_args(ChatModel)
