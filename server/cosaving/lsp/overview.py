@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
-from cosaving import narration
+from cosaving import narration, proposals
 from cosaving.lsp.gauges import cost, duration
 from cosaving.lsp.protocol import Item, Overview
 from cosaving.lsp.run_view import STATUS_TONES, files
@@ -28,6 +28,7 @@ _KINDS = {
 
 
 def overview(store: Store, roots: Sequence[Path]) -> Overview:
+    proposals.recover(store)
     rows = sorted((row for root in roots for row in store.runs(root, most=_MOST_RUNS)), key=lambda row: -row.started)
     waiting = [row for row in rows if row.fate == "kept" and row.status != "running"][:_MOST_PROPOSALS]
     return Overview(

@@ -1,7 +1,7 @@
 """The language server. It answers `initialize` before any of the engine is imported."""
 
 import asyncio
-import importlib.util
+import importlib
 import json
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
@@ -15,6 +15,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from cosaving.errors import CosavingError, UsageError
+from cosaving.lsp import review
 from cosaving.lsp.wire import Wire
 
 if TYPE_CHECKING:
@@ -155,6 +156,5 @@ def inert(message: str) -> str:
 def serve() -> None:
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It would log whole messages, and some hold a key.
     server = CosavingServer()
-    if importlib.util.find_spec("cosaving.lsp.review"):
-        importlib.import_module("cosaving.lsp.review").register(server)
+    review.register(server)
     server.start_io()
