@@ -108,7 +108,7 @@ def _spending(store: Store) -> list[Item]:
 
 
 def _shortcuts(lessons: Lessons, roots: Sequence[Path]) -> list[Item]:
-    rows = defaultdict(list)
+    rows: dict[str, list[Item]] = defaultdict(list)
     for name, shortcut in shortcuts_by_id(lessons, roots).items():
         record = lessons.record(name)
         rows[shortcut.kind if shortcut.run or record.tries else "unused"].append(
