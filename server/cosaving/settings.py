@@ -54,14 +54,14 @@ def default_home() -> Path:
 
 def load_settings(home: Path, root: Path | None = None, **given: Any) -> Settings:
     """`given` are the user's explicit choices, of which None means not given."""
-    chosen = _read(Settings, home / "config.toml").model_dump(exclude_unset=True)
+    chosen = read_settings(Settings, home / "config.toml").model_dump(exclude_unset=True)
     environment = {"base_url": os.environ.get("OPENAI_BASE_URL"), "model": os.environ.get("COSAVING_MODEL")}
     if (given.get("model") or environment["model"] or chosen.get("model")) != chosen.get("model"):
         chosen.pop("price", None)  # It was the price of another model.
     chosen |= {name: value for name, value in environment.items() if value}
     if root:
         ceilings = {"max_tokens": DEFAULT_TOKENS, "max_seconds": DEFAULT_SECONDS, "max_cost": DEFAULT_USD} | chosen
-        for name, value in _read(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True).items():
+        for name, value in read_settings(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True).items():
             chosen[name] = value if name == "test" else min(value, ceilings[name])
     return validated(Settings, chosen | {name: value for name, value in given.items() if value is not None})
 
@@ -78,7 +78,7 @@ def validated(kind: type[_Parsed], values: Any, source: str = "") -> _Parsed:
         raise UsageError(f"{source}{name or 'the value'} is not valid: {cause}.") from None
 
 
-def _read(kind: type[_Parsed], file: Path) -> _Parsed:
+def read_settings(kind: type[_Parsed], file: Path) -> _Parsed:
     if not file.is_file():
         return kind()
     if file.stat().st_size > _LARGEST_FILE:

@@ -180,3 +180,18 @@ async def test_a_model_that_finds_nothing_to_change_is_not_pressed(build, tmp_pa
     run = await build("Raise LIMIT to 6.", "No change needed: it is 6 already.", root=tmp_path)
     assert (len(run.calls), run.pending) == (1, {})
     assert "it is 6 already" in run.finished.reason
+
+
+async def test_code_with_only_a_closing_fence_is_read(build):
+    assert (await build(TASK, "def double(x):\n    return x * 2\n```")).finished.status == "passed"
+
+
+async def test_a_redraft_that_runs_away_is_cut_short_and_not_continued(build, server):
+    run = await build(TASK, solution("x"), solution("x"), fenced("solution.py", SHOP), solution("x * 2"))
+    assert moves(run) == ["draft", "repair", "redraft", "redraft"]
+    assert max(reply for _, reply in server.bill) <= 256
+
+
+async def test_a_reply_that_loops_is_not_continued(build):
+    run = await build(TASK, Reply("```\n" + "x = 1\n" * 200, finish="length"), solution("x * 2"))
+    assert moves(run) == ["draft", "redraft"]

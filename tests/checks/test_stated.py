@@ -7,6 +7,8 @@ from cosaving.checks.stated import Command, Step, commands, named_programs, pyth
     ("requirement", "steps"),
     [
         ("For example:\r\nassert f(1) == 2\r\n", [Step("assert f(1) == 2")]),
+        ("It doubles, so `f(1) == 2`. For example: f(0) == 0.", [Step("assert f(1) == 2"), Step("assert f(0) == 0")]),
+        ("Stop when `len(rows) == 0`.", []),
         ("It doubles. Example: assert f(1) == 2.", [Step("assert f(1) == 2")]),
         ("- `assert f('a')` and `assert not f('')`", [Step("assert f('a')"), Step("assert not f('')")]),
         ("assert f([1,\n  2]) == 3\nThanks.", [Step("assert f([1,\n  2]) == 3")]),

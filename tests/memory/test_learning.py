@@ -128,6 +128,14 @@ async def test_a_solution_is_started_from_only_where_reading_is_cheaper(build, p
     assert (moves(run), run.pending) == ([opening], {"main.py": code[:-1] + "2\n"})
 
 
+async def test_starting_from_a_solution_leaves_none_of_its_files_behind(build):
+    code = "".join(f"def step_{n}(amount):\n    return amount * {n}\n\n\n" for n in range(40))
+    task = "Write a table of price steps for the shop's weekly sale, and name it"
+    await build(f"{task} old.py.", fenced("old.py", code), price="1,10")
+    run = await build(f"{task} new.py.", fenced("new.py", code), price="1,10")
+    assert (moves(run), list(run.pending)) == (["adapt"], ["new.py"])
+
+
 async def test_the_forecast_follows_the_user_s_history_and_warns(build):
     spent = [(await build(TASK, RIGHT, fresh=True, price="1,2")).spent for _ in range(9)][-1]
     forecast = (await build(TASK, fresh=True, price="1,2", max_tokens=spent.tokens - 1)).started.forecast

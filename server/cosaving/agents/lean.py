@@ -31,6 +31,7 @@ CHANCES = {
 _MOST_REPEATS, _MOST_UNUSABLE, _MOST_REPLAYS = 2, 3, 20
 # A pass is worth this many first drafts, and at least this many tokens.
 _WORTH_DRAFTS, _WORTH_TOKENS = 8, 5000
+_STAGES = (0, 3, 6)
 _PATCH_TOKENS = 200
 _NOTHING_TO_DO = re.compile(r"\bno (code )?changes? (is |are )?(needed|required|necessary)", re.IGNORECASE)
 
@@ -97,7 +98,7 @@ class Lean(Policy):
 
     def _cut_short(self) -> list[Message] | None:
         run = self.run
-        calls = run.open_calls or (run.steps[-1].calls if run.steps else [])
+        calls = run.open_calls or (run.steps[-1].calls if run.steps and not self._ran_away else [])
         served = [call for call in calls if call.settled and call.settled.text and call.reserved.role == "programmer"]
         return self.programmer.continuation(served[-1]) if served else None
 
@@ -115,7 +116,7 @@ class Lean(Policy):
         if not (last and call and call.settled and call.settled.is_whole):
             return []
         messages = prompts.followed_by(call.reserved.messages, call.settled.text or "...", last.moved.problem or "")
-        play = partial(programmer.write, messages, run.states[last.moved.origin].changes)
+        play = partial(programmer.write, messages, run.states[last.moved.origin].changes, self._longest_reply)
         return [self._move("correct", last.moved.origin, messages, call.usage.reply, play)]
 
     async def _repairs(self) -> list[Move]:
@@ -166,11 +167,17 @@ class Lean(Policy):
         return min(drafts, default=_PATCH_TOKENS)
 
     @property
+    def _ran_away(self) -> bool:
+        """A new draft that outgrew one which was whole is not worth finishing. A repair may just need more room."""
+        steps = self.run.steps[self.run.resumed_after :]
+        return len(self.run.states) > 1 and bool(steps) and steps[-1].moved.origin == 0
+
+    @property
     def _longest_reply(self) -> int:
         """A reply several times as long as one that gave a whole draft has run away."""
         whole = [step.calls[-1].usage for step in self.run.steps if step.calls and step.moved.state]
         was_cut = any(call.settled and call.settled.finish == "length" for call in self.run.calls[-1:])
-        if not whole or was_cut or any(usage.reasoning for usage in whole):
+        if not whole or (was_cut and not self._ran_away) or any(usage.reasoning for usage in whole):
             return LONGEST_REPLY
         return max(4 * max(usage.reply for usage in whole), 1024 if self.run.started.existing else 256)
 
@@ -189,11 +196,14 @@ class Lean(Policy):
         fault: str = "",
     ) -> Move:
         """Its value is the share of the checks still to pass, times its chance of success on this model."""
-        run, subject = self.run, f"{name}{fault}"
-        record = self.job.lessons.record(subject, run.started.model)
+        run, (prior, fading) = self.run, CHANCES[name]
         tries = [step for step in run.steps[run.resumed_after :] if step.moved.move == name]
-        prior, fading = CHANCES[name]
-        chance = record.rate(prior) * fading ** sum(not self._improved(step) for step in tries)
+        failures = sum(not self._improved(step) for step in tries)
+        # Late tries have track records of their own, so that it learns how long to keep trying with this model.
+        stage = max(stage for stage in _STAGES if stage <= failures)
+        subject = f"{name}{fault}{f' after {stage} failures' if stage else ''}"
+        record = self.job.lessons.record(subject, run.started.model)
+        chance = record.rate(prior * fading**stage) * fading ** (failures - stage)
         expected = self.job.expect(messages, reply)
         first_draft = next((step.spent.tokens for step in run.steps if step.calls), 0)
         dropped = None

@@ -1,6 +1,9 @@
 """How `lean` starts: from memory if it can, and with a similar run's help if that is expected to pay."""
 
+import re
+from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import PurePosixPath
 
 from cosaving.agents import prompts
 from cosaving.agents.job import Job, Move
@@ -97,7 +100,20 @@ class Openings:
         messages = prompts.conversation(prompts.CHANGE, prompts.whole_files(solution.items()), self._job.requirement)
         reply = round(size_of(solution) * (1.2 - near.similarity))
         move = self._move("adapt", messages, solution, reply, plain.candidate.value, solutions[0])
-        return _if_it_pays(move, plain, mending=1)
+        return _if_it_pays(replace(move, play=partial(self._adapt, messages, solution)), plain, mending=1)
+
+    async def _adapt(self, messages: list[Message], solution: Changes) -> Changes:
+        """The other task's files stay only where this task's code or requirement names them."""
+        changes = await self._programmer.write(messages, solution)
+        written = [text or "" for path, text in changes.items() if solution.get(path) != text]
+        if not written or changes.keys() <= solution.keys():
+            return changes
+        words = set(re.findall(r"\w+", " ".join([self._job.requirement, *written])))
+        return {
+            path: text
+            for path, text in changes.items()
+            if solution.get(path) != text or PurePosixPath(path).stem in words
+        }
 
     def _move(
         self,
@@ -135,4 +151,4 @@ def _if_it_pays(move: Move, plain: Move, mending: float) -> Move:
     verdict = (
         {"value": plain.candidate.value * gain} if gain > 1 else {"dropped": "expected to cost more than it saves"}
     )
-    return Move(move.candidate.but(**verdict), move.origin, move.play, move.record)
+    return replace(move, candidate=move.candidate.but(**verdict))

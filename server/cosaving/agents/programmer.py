@@ -106,7 +106,9 @@ class Programmer:
         if messages[-1].content == prompts.CONTINUE:
             messages, text = messages[:-2], _joined(messages[-2].content, text)
         written = text[: text.rfind("\n") + 1]
-        if "```" not in written or tokens.estimate(written) < _WORTH_CONTINUING:
+        lines = [line for line in written.splitlines() if line.strip()]
+        is_looping = len(set(lines)) < len(lines) / 3
+        if "```" not in written or is_looping or tokens.estimate(written) < _WORTH_CONTINUING:
             return None
         return prompts.followed_by(messages, written, prompts.CONTINUE)
 

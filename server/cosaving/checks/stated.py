@@ -14,6 +14,7 @@ _PROGRAM = re.compile(
 )
 _LIBRARIES = re.compile(r"(node|next|nuxt|vue|react|express|three|chart|d3|p5|discord|web)\.(js|py)", re.IGNORECASE)
 _SHOULD_RETURN = re.compile(r"`([\w.]+\([^`\n]*\))` (?:should|must) (?:return|give|equal|be) `([^`\n]+)`")
+_EQUALS = re.compile(r"(?:^[-*]? ?|`|[.:] |[Ee]xample,? )([A-Za-z_]\w*\([^`\n]{0,500}\) ?== [^`\n]{1,500})(?:`|$)")
 _RUNS = r"(?:(?:echo|printf) [^|`\n]+\| *)?(?:python3?|node) [^`\n]+"
 _PRINTS = re.compile(
     rf"`({_RUNS})`,? (?:it )?(?:should print|must print|prints|should output|must output|outputs) `([^`\n]+)`"
@@ -53,7 +54,7 @@ def named_programs(requirement: str) -> list[str]:
 
 
 def python_steps(requirement: str) -> list[Step]:
-    if not re.search(r"assert|>>>|` (should|must) ", requirement):
+    if not re.search(r"assert|>>>|` (should|must) |\) ?== ", requirement):
         return []
     lines, steps, at = _lines(requirement), [], 0
     while at < len(lines):
@@ -62,6 +63,11 @@ def python_steps(requirement: str) -> list[Step]:
     for call, value in _SHOULD_RETURN.findall(requirement):
         if (tree := parse_python(f"assert {call} == {value}")) and _has_only_literals(tree, call):
             steps.append(Step(f"assert {call} == {value}"))
+    for line in lines:
+        for claim in _EQUALS.findall(line) if "assert" not in line and not _DESCRIBES_FAULT.search(line) else ():
+            source = f"assert {claim.strip().removesuffix('.')}"
+            if (tree := parse_python(source)) and _has_only_literals(tree, claim) and Step(source) not in steps:
+                steps.append(Step(source))
     return steps if any(step.is_example for step in steps) else []
 
 

@@ -122,6 +122,8 @@ def _blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
         inner, after = find_blocks(blocks[0].lines)  # The whole answer, wrapped in a fence of its own.
         if inner and kind_of_file(path_alone(next(iter(trimmed(inner[0].prose)), "")) or "") not in ("", "md"):
             return inner, after
+    if len(blocks) == 1 and not (blocks[0].closed or blocks[0].info or trimmed(blocks[0].lines)):
+        lines, blocks, rest = blocks[0].prose, [], blocks[0].prose  # A small model may write only the closing fence.
     if blocks or not (code := trimmed(lines)) or any(map(read_command, code)):
         return blocks, rest
     label = code[:1] if path_alone(code[0]) else []

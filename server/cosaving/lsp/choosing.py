@@ -11,7 +11,7 @@ from cosaving.lsp.protocol import Address, Agreement, Nothing, Text
 from cosaving.models.choice import choose_model
 from cosaving.models.endpoint import OPENAI_URL, without_credentials
 from cosaving.models.interface import Model
-from cosaving.settings import PROJECT_FILE, ProjectSettings, Settings, _read, default_home, load_settings
+from cosaving.settings import PROJECT_FILE, ProjectSettings, Settings, default_home, load_settings, read_settings
 
 if TYPE_CHECKING:
     from cosaving.lsp.server import CosavingServer
@@ -24,7 +24,7 @@ class Declined(CosavingError):
 def settings_for(preferences: dict[str, Any] | None, root: Path | None) -> Settings:
     """The editor's preferences go before config.toml, and a project's file tightens them as it does that."""
     given = {name: value for name, value in (preferences or {}).items() if value not in (None, "")}
-    project = _read(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True) if root else {}
+    project = read_settings(ProjectSettings, root / PROJECT_FILE).model_dump(exclude_none=True) if root else {}
     for name in project.keys() & given.keys():
         given[name] = min(project[name], given[name])
     settings = load_settings(default_home(), root, **given)
