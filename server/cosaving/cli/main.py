@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
-import gc
 import json
 import os
 import sys
@@ -47,8 +46,7 @@ def cosaving(
     """Say what you want and what it may cost. Co-Saving builds it, checks it, and never passes the budget."""
 
 
-def main() -> None:
-    gc.set_threshold(100_000)  # Collecting while the imports run takes a fifth of a short command's time.
+def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
