@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections import Counter
 from contextlib import aclosing, closing, suppress
@@ -35,9 +36,7 @@ from tests.scripted import Reply, ScriptedServer
 
 PHASES = ("build", "accept", "undo")
 _SUBREAPER = 36
-_SPAWNING = (
-    "import subprocess\nimport time\n\nsubprocess.Popen(['sleep', '600'], start_new_session=True)\ntime.sleep(0.5)\n"
-)
+_SPAWNING = "import subprocess\n\nsubprocess.run(['sleep', '600'], start_new_session=True)\n"
 
 
 class Scene:
@@ -61,7 +60,8 @@ class Scene:
 
     async def _conduct(self, store, run_id, listen):
         async with aclosing(Endpoint("scripted", self.server.url, None)) as model:
-            engine, request = Engine(store, model, self.settings, listen), project.request(self.root, self.settings)
+            engine = Engine(store, model, self.settings, listen)
+            request = project.request(self.root, self.settings, self.is_python)
             return await (engine.resume(run_id, Spend()) if run_id else engine.build(request))
 
     def verify(self):
@@ -111,16 +111,25 @@ def _do_until_killed(scene, phase, fatal_call):
         if calls == fatal_call:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    def listen(_run, event):
-        if scene.is_python and event.kind == "moved" and event.target == 2:  # While the program runs.
-            threading.Timer(fatal_call % 1000 / 400, os.kill, (os.getpid(), signal.SIGKILL)).start()
-
-    sys.setprofile(None if scene.is_python else count)
+    sys.setprofile(count)
     try:
-        scene.do(phase, listen)
+        scene.do(phase)
     finally:
         sys.setprofile(None)
     return calls
+
+
+def _do_until_the_program_runs(scene):
+    def watch():
+        while True:
+            with suppress(psutil.Error):
+                if any(child.name() == "sleep" for child in psutil.Process().children(recursive=True)):
+                    os.kill(os.getpid(), signal.SIGKILL)
+            time.sleep(0.1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    run = scene.do("build")
+    raise AssertionError(f"The program did not run: {run.best}")
 
 
 def kills(folder, server, times):
@@ -135,7 +144,8 @@ def kills(folder, server, times):
         phase = "build" if is_python else random.choice(PHASES)
         for earlier in PHASES[: PHASES.index(phase)]:
             scene.do(earlier)
-        if _wait(_fork(partial(_do_until_killed, scene, phase, random.randint(1, lengths[phase])))):
+        at_random = partial(_do_until_killed, scene, phase, random.randint(1, lengths[phase]))
+        if _wait(_fork(partial(_do_until_the_program_runs, scene) if is_python else at_random)):
             left_running = psutil.Process().children(recursive=True)
             assert not psutil.wait_procs(left_running, timeout=20)[1]
             seen.update(["kills", f"in {phase}, left {scene.verify()}"])

@@ -61,7 +61,8 @@ def ollama(server, prompt, reply=10):
         (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 10000, Requested 16450. The input", 10000),
         (
             402,
-            "This request requires more credits, or fewer max_tokens. You requested up to 16384 tokens, but can only afford 3919.",
+            "This request requires more credits, or fewer max_tokens. "
+            "You requested up to 16384 tokens, but can only afford 3919.",
             3919,
         ),
     ],
