@@ -14,6 +14,7 @@ from cosaving.memory.store import Store
 from cosaving.run import Run
 from cosaving.workspace import apply
 from cosaving.workspace.diff import unified_diff
+from cosaving.workspace.journal import remove_empty
 from cosaving.workspace.snapshot import Workspace
 
 
@@ -82,6 +83,7 @@ def _redeem(recorder: Recorder, receipt: Path) -> None:
         proposed = {path: text for path, text in run.pending.items() if path in applied.after}
         _record(recorder, Accepted(proposed=proposed, applied=applied), receipt)
     elif receipt == _receipt(store, run, "undone"):
+        remove_empty([Path(run.request.root, folder) for folder in _as_one(run.accepted).folders])
         _record(recorder, Undone(), receipt)
         _relearned(store, run)
     else:

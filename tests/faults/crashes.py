@@ -80,7 +80,7 @@ class Scene:
             assert project.texts(self.root) == self.old | self.files
         if not run.undone:
             self.do("undo")
-        assert project.tree(self.root) == self.before
+        assert project.tree(self.root) == self.before, (left, project.tree(self.root))
         return left
 
 

@@ -58,6 +58,16 @@ async def test_files_that_were_written_but_not_recorded_can_be_undone(build, sto
     assert list(tmp_path.iterdir()) == []
 
 
+async def test_an_undo_that_was_stopped_before_its_folders_is_finished(build, store, tmp_path, monkeypatch):
+    run = await build("Write docs/note.txt.", fenced("docs/note.txt", "one\ntwo"), root=tmp_path)
+    proposals.accept(store, run.id)
+    monkeypatch.setattr("cosaving.workspace.apply.remove_empty", lambda _: sys.exit())
+    with pytest.raises(SystemExit):
+        proposals.undo(store, run.id)
+    proposals.recover(store)
+    assert (store.load(run.id).fate, list(tmp_path.iterdir())) == ("undone", [])
+
+
 async def test_no_event_is_stored_after_one_that_was_lost(build, store, monkeypatch):
     fail_once(monkeypatch, events.Moved)
     with pytest.raises(CosavingError, match="cosaving resume"):

@@ -128,9 +128,10 @@ async def test_the_end_mark_stands_for_a_missing_finish_reason(build):
     assert run.pending == {"note.txt": "a\u2028b\n"}
 
 
-@pytest.mark.parametrize("ending", ["no mark", "open block", "at the limit"])
+@pytest.mark.parametrize("ending", ["no mark", "open block", "at the limit", "text after the reason"])
 async def test_without_a_finish_reason_a_cut_reply_is_still_not_used(build, ending):
     replies = {
+        "text after the reason": stream(said(NOTE, "length"), said("\n")),
         "no mark": stream(said(NOTE), done=False),
         "open block": stream(said(HELLO.removesuffix("```\n"))),
         "at the limit": lambda request: stream(said(NOTE, usage=usage(50, request["max_tokens"]))),

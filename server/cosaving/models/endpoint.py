@@ -61,22 +61,22 @@ class Endpoint(Model):
             quirks.limit_field: call.limit,
             **{name: value for name, value in optional.items() if value is not None and name not in quirks.refused},
         }
-        is_ollama = False
+        is_ollama = has_text = has_finish = False
         try:
             with self._explained(body, quirks):
                 stream: openai.AsyncStream[object] = await client.post(
                     "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
                 )
                 async with stream, aclosing(self._events(stream.response)) as events:
-                    is_llama_cpp, is_open = stream.response.headers.get("server") == "llama.cpp", False
+                    is_llama_cpp = stream.response.headers.get("server") == "llama.cpp"
                     async for data in events:
                         if data is None:
-                            yield Chunk(finish="unknown" if is_open else None)
+                            yield Chunk(finish="unknown" if has_text and not has_finish else None)
                             break
                         if data.get("error"):
                             raise self._refusal(None, data, body, quirks).explain()
                         chunk, is_ollama = _chunk(data), is_ollama or data.get("system_fingerprint") == "fp_ollama"
-                        is_open = (is_open or bool(chunk.text)) and not chunk.finish
+                        has_text, has_finish = has_text or bool(chunk.text), has_finish or bool(chunk.finish)
                         yield replace(chunk, is_local=self._address.is_loopback and (is_ollama or is_llama_cpp))
         except Exhausted:
             yield Chunk(finish="length")
