@@ -195,3 +195,9 @@ async def test_a_redraft_that_runs_away_is_cut_short_and_not_continued(build, se
 async def test_a_reply_that_loops_is_not_continued(build):
     run = await build(TASK, Reply("```\n" + "x = 1\n" * 200, finish="length"), solution("x * 2"))
     assert moves(run) == ["draft", "redraft"]
+
+
+async def test_a_repair_may_write_the_model_s_own_file_much_shorter(build):
+    long_way = solution("sum(\n" + "".join(f"        x + {n},\n" for n in range(8)) + "    )")
+    run = await build(TASK, long_way, "```python\ndef double(x):\n    return x * 2\n```")
+    assert (run.finished.status, moves(run)) == ("passed", ["draft", "repair"])

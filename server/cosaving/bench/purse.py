@@ -124,6 +124,7 @@ class Queued(Model):
         self._model, self._purse, self._limits = model, purse, limits
         self.name, self.endpoint, self.price = model.name, model.endpoint, model.price
         self.obeys_limit, self.bills_unseen = model.obeys_limit, model.bills_unseen
+        self.flat_until, self.effort = model.flat_until, model.effort
 
     async def count(self, messages: Sequence[Message]) -> int | None:
         """The door's last wait before it reserves, so no other run can take the room in between."""

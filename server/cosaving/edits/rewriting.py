@@ -125,6 +125,8 @@ class _Comparison:
         loses_all = bool(self.definitions) and self.left_out == set(self.definitions)
         loses_much = 2 * len(self.before - self.after) > len(self.before) and not self.document.is_draft
         is_program = kind_of_file(self.document.path) in PROGRAMS
+        if self.document.is_draft and self.definitions and not self.left_out:
+            return False  # The model's own file with all its definitions, written shorter.
         if is_doubtful:
             return is_small or (loses_much and (bool(self.left_out) or not is_program))
         return loses_all and (is_small or not (self.new.named or self.document.is_draft))
