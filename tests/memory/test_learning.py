@@ -98,6 +98,13 @@ async def test_each_model_gets_the_moves_that_pay_with_it(build):
     assert moves(await build(TASK, model="another"))[1] == "repair"
 
 
+async def test_a_run_of_hard_tasks_does_not_make_it_give_up_on_the_next(build, store):
+    for _ in range(30):
+        store.execute("INSERT INTO trials VALUES (NULL, unixepoch(), 'scripted', 'redraft', 0, 0)")
+    run = await build(TASK, *[fenced("solution.py", "def double(x):\n    return x")] * 2, RIGHT)
+    assert moves(run) == ["draft", "repair", "redraft"]
+
+
 async def test_a_shortcut_that_does_not_pay_is_retired(build, store):
     lessons = Lessons(store)
     patch = next(s for s in lessons.of_run((await teach_patch(build)).id, store.home) if s.patch)

@@ -31,6 +31,7 @@ CHANCES = {
 _MOST_REPEATS, _MOST_UNUSABLE, _MOST_REPLAYS = 2, 3, 20
 # A pass is worth this many first drafts, and at least this many tokens.
 _WORTH_DRAFTS, _WORTH_TOKENS = 8, 5000
+_LAST_RESORT_TRIES = 60
 _STAGES = (0, 3, 6)
 _PATCH_TOKENS = 200
 _NOTHING_TO_DO = re.compile(r"\bno (code )?changes? (is |are )?(needed|required|necessary)", re.IGNORECASE)
@@ -207,11 +208,14 @@ class Lean(Policy):
         expected = self.job.expect(messages, reply)
         first_draft = next((step.spent.tokens for step in run.steps if step.calls), 0)
         dropped = None
-        if record.is_retired:
+        # A dropped move gets no more trials. Redrafting is the last resort, so a run of bad luck must not end it.
+        is_on_trial = subject == "redraft" and record.tries < _LAST_RESORT_TRIES
+        hope = max(chance, prior * fading**failures) if is_on_trial else chance
+        if record.is_retired and not is_on_trial:
             dropped = f"retired: it paid {record.wins} times in {record.tries} with this model"
         elif any(map(_is_repeat, tries)):
             dropped = "brought back a known state"
-        elif expected.tokens > chance * max(_WORTH_DRAFTS * first_draft, _WORTH_TOKENS):
+        elif expected.tokens > hope * max(_WORTH_DRAFTS * first_draft, _WORTH_TOKENS):
             dropped = "not expected to pay"
         candidate = Candidate(
             move=name,
