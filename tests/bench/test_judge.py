@@ -39,3 +39,8 @@ async def test_a_check_cannot_write_outside_its_copy(tmp_path):
     task = Task(id="a", requirement="None.", check=f"open({str(tmp_path / 'escaped')!r}, 'w')")
     assert not (await judge(task, {}, {})).passed
     assert not (tmp_path / "escaped").exists()
+
+
+async def test_a_web_page_is_code_that_cannot_be_launched_here():
+    judged = await judge(Task(id="a", requirement="A page."), {}, {"index.html": "<p>Hello</p>\n"})
+    assert (judged.launch, judged.complete, judged.lines) == ("skipped", True, 1)

@@ -15,7 +15,7 @@ from cosaving.checks.trial import Trial
 from cosaving.data import Changes, Data
 from cosaving.errors import CosavingError
 from cosaving.workspace.snapshot import Workspace, decode
-from cosaving.workspace.symbols import language
+from cosaving.workspace.symbols import is_code, language
 
 _CHECK = Limits(seconds=30)
 # A solution that exits while it is imported would otherwise end its check with a status of 0.
@@ -52,7 +52,9 @@ def require_sandbox() -> None:
 
 
 def code_of(changes: Changes) -> dict[str, str]:
-    return {path: text for path, text in changes.items() if text and language(path)}
+    return {
+        path: text for path, text in changes.items() if text and (is_code(path) or path.endswith((".html", ".css")))
+    }
 
 
 async def judge(task: Task, start: Files, changes: Changes) -> Judgement:
@@ -70,7 +72,8 @@ async def judge(task: Task, start: Files, changes: Changes) -> Judgement:
     return Judgement(
         passed=check.succeeded if check else None,
         launch=launch.outcome.status if launch else "skipped" if pairs else "failed",
-        complete=bool(pairs) and all(len(placeholders(p, new)) <= len(placeholders(p, old)) for p, old, new in pairs),
+        complete=bool(pairs)
+        and all(len(placeholders(p, new)) <= len(placeholders(p, old)) for p, old, new in pairs if language(p)),
         lines=sum((_lines(new) - _lines(old)).total() for _, old, new in pairs),
         said=check.output[-300:] if check and not check.succeeded else "",
     )

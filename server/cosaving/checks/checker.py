@@ -17,7 +17,7 @@ from cosaving.checks.trial import Checked, Trial, skipped
 from cosaving.data import Changes
 from cosaving.findings import Finding, Report
 from cosaving.workspace.snapshot import Workspace
-from cosaving.workspace.symbols import language
+from cosaving.workspace.symbols import is_code, language
 
 _WEIGHTS = {
     "syntax": 2,
@@ -30,7 +30,6 @@ _WEIGHTS = {
     "tests": 6,
 }
 _READ_ONLY = ("names", "imports", "placeholders", "losses")
-_OTHER_CODE = (".c", ".cc", ".cpp", ".h", ".cs", ".rb", ".php", ".swift", ".kt", ".sh", ".lua", ".dart", ".vue")
 
 
 class Checker:
@@ -120,7 +119,7 @@ class Checker:
             if checked.findings:
                 return
             ran, covered = True, covered | paths
-        code = [path for path in trial.written if language(path) or path.endswith(_OTHER_CODE)]
+        code = [path for path in trial.written if is_code(path) and not path.endswith(".sql")]
         if unrun := [path for path in code if path not in covered and not path.endswith(".pyi")]:
             yield skipped("tests", f"nothing here runs {unrun[0]}: give a command with --test")
         elif not ran:

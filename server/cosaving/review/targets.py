@@ -1,17 +1,12 @@
 """What is to be reviewed."""
 
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from cosaving.errors import UsageError
 from cosaving.workspace.snapshot import Workspace
-from cosaving.workspace.symbols import language
-
-_OTHER_CODE = frozenset(
-    ".c .h .cc .cpp .cxx .hpp .cs .rb .php .swift .kt .kts .scala .sh .bash .ps1 .lua .dart .vue .svelte .sql .r .pl "  # noqa: SIM905
-    ".ex .exs .erl .hs .ml .clj .jl .m .zig .tf".split()
-)
+from cosaving.workspace.symbols import is_code
 
 
 class Target(NamedTuple):
@@ -20,10 +15,6 @@ class Target(NamedTuple):
     """The rows that the reviewer reads, or None for all."""
     is_selection: bool = False
     """Whether the free checks, too, speak only of those rows."""
-
-
-def is_code(path: str) -> bool:
-    return bool(language(path)) or PurePosixPath(path).suffix.lower() in _OTHER_CODE
 
 
 def path_in(root: Path, file: Path) -> str | None:

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cosaving.errors import CosavingError, UsageError
-from cosaving.review.targets import Target, is_code
+from cosaving.review.targets import Target
 from cosaving.workspace.diff import LineMatcher
 from cosaving.workspace.ignore import repository_root
 from cosaving.workspace.programs import run_git
 from cosaving.workspace.snapshot import Workspace, decode, encode
-from cosaving.workspace.symbols import split_lines, symbols
+from cosaving.workspace.symbols import is_code, split_lines, symbols
 
 _SECONDS = 30
 _CONTEXT, _LONGEST_FUNCTION = 6, 80

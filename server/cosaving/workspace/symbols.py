@@ -48,6 +48,10 @@ _ANONYMOUS = ("function_expression", "arrow_function", "generator_function")
 _HERITAGE = ("argument_list", "class_heritage", "superclass", "super_interfaces", "extends_interfaces")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _HEADING = re.compile(r"#{1,6} +(\S.*)|\[+([^\[\]]+)\]+")
+_OTHER_CODE = frozenset(
+    ".c .h .cc .cpp .cxx .hpp .cs .rb .php .swift .kt .kts .scala .sh .bash .ps1 .lua .dart .vue .svelte .r .pl "  # noqa: SIM905
+    ".ex .exs .erl .hs .ml .clj .jl .m .zig .tf .sql".split()
+)
 _SECTION_LINES = 30
 _DEEPEST = 40
 
@@ -95,6 +99,11 @@ def parse(path: str, text: str) -> Tree | None:
     from tree_sitter import Parser
 
     return Parser(_load(*grammar)).parse(re.sub(rb"\r(?!\n)", b"\n", text.encode("utf-8", "surrogateescape")))
+
+
+def is_code(path: str) -> bool:
+    """In any language, parsed here or not."""
+    return bool(language(path)) or path[path.rfind(".") :].lower() in _OTHER_CODE
 
 
 def symbols(path: str, text: str) -> list[Symbol]:
