@@ -201,3 +201,8 @@ async def test_a_repair_may_write_the_model_s_own_file_much_shorter(build):
     long_way = solution("sum(\n" + "".join(f"        x + {n},\n" for n in range(8)) + "    )")
     run = await build(TASK, long_way, "```python\ndef double(x):\n    return x * 2\n```")
     assert (run.finished.status, moves(run)) == ("passed", ["draft", "repair"])
+
+
+async def test_sampling_that_gives_new_code_may_repeat_itself_once(build):
+    run = await build(TASK, solution("5"), solution("5"), solution("7"), solution("7"), "double = lambda x: x * 2")
+    assert (run.finished.status, moves(run)) == ("passed", ["draft", "repair", "redraft", "redraft", "redraft"])

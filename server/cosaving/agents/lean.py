@@ -23,7 +23,7 @@ CHANCES = {
     "repair": (0.6, 0.4),
     "repair with a shortcut": (0.7, 0.4),
     "review and repair": (0.2, 0.3),
-    "redraft": (0.3, 0.85),
+    "redraft": (0.3, 0.7),
     "redraft from an example": (0.2, 0.6),
     "correct": (0.6, 0.4),
     "continue": (0.8, 0.7),
@@ -58,7 +58,7 @@ class Lean(Policy):
         if replay := self._replay():
             return replay
         steps = run.steps[run.resumed_after :]
-        if sum(map(_is_repeat, steps)) >= _MOST_REPEATS:
+        if _repeats(steps) >= _MOST_REPEATS:
             raise Halt("The model keeps giving code that it gave before.")
         if answer := self._nothing_to_do():
             raise Halt(f"The model made no change, and said: {answer}")
@@ -213,7 +213,7 @@ class Lean(Policy):
         hope = max(chance, prior * fading**failures) if is_on_trial else chance
         if record.is_retired and not is_on_trial:
             dropped = f"retired: it paid {record.wins} times in {record.tries} with this model"
-        elif any(map(_is_repeat, tries)):
+        elif _repeats(tries):
             dropped = "brought back a known state"
         elif expected.tokens > hope * max(_WORTH_DRAFTS * first_draft, _WORTH_TOKENS):
             dropped = "not expected to pay"
@@ -234,8 +234,18 @@ class Lean(Policy):
         return all(states[target].report.merit > earlier.report.merit for earlier in states[1:target])
 
 
-def _is_repeat(step: Step) -> bool:
-    return bool(step.calls) and step.moved.target is not None and step.moved.state is None
+def _repeats(steps: Sequence[Step]) -> int:
+    """Paid moves that brought back a known state. Sampling does so by chance, so each new draft excuses one."""
+    repeats = excuses = 0
+    for step in steps:
+        is_sampled = step.moved.move == "redraft"
+        if step.moved.state:
+            excuses += is_sampled
+        elif step.calls and step.moved.target is not None:
+            is_excused = is_sampled and excuses > 0
+            excuses -= is_excused
+            repeats += not is_excused
+    return repeats
 
 
 def _fault(report: Report) -> str:

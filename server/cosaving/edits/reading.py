@@ -128,7 +128,8 @@ def _blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
         return blocks, rest
     label = code[:1] if path_alone(code[0]) else []
     bare = Syntax("_.py", code[len(label) :])
-    if any(symbol.kind != "variable" for symbol in bare.symbols) and bare.tree and not bare.tree.root_node.has_error:
+    defines = any(symbol.kind != "variable" or "= lambda" in bare.lines[symbol.start] for symbol in bare.symbols)
+    if defines and bare.tree and not bare.tree.root_node.has_error:
         return [Block(list(bare.lines), label, "python", range(len(lines)), closed=False)], []
     return blocks, rest
 
