@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import aclosing
@@ -12,6 +13,9 @@ from cosaving.memory.store import Store
 from cosaving.models.choice import choose_model
 from cosaving.settings import load_settings
 from tests.scripted import ScriptedServer
+
+# A suite that is started in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 COMMAND = [os.environ.get("INSTALLED_COSAVING", sys.executable), "-m", "cosaving"]
 
