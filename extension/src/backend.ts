@@ -9,7 +9,7 @@ import * as vscode from "vscode";
 import { messageOf, Problem, withProgress } from "./messages";
 
 const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
-const PRINT_BASE_PYTHON = "import sys; assert sys.version_info >= (3, 11); print(sys._base_executable)";
+const PRINT_BASE_PYTHON = "import sys; assert (3, 11) <= sys.version_info < (3, 15); print(sys._base_executable)";
 const UNUSED_MILLISECONDS = 7 * 86_400_000;
 const READY = "ready";
 /** -I keeps the current folder and PYTHONPATH off the module path. */
@@ -77,7 +77,7 @@ export class Backend implements vscode.Disposable {
       const hasUv = await this.hasUv(token);
       if (!base && (chosen || !hasUv)) {
         const cause = chosen ? `${chosen}, from the cosaving.python setting, is not one` : "found none";
-        throw new Problem(`Co-Saving needs Python 3.11 or newer, and ${cause}. Install it, or give its path.`, {
+        throw new Problem(`Co-Saving needs Python 3.11 to 3.14, and ${cause}. Install it, or give its path.`, {
           "Get Python": "cosaving.getPython",
           "Open Settings": "cosaving.openSettings",
           "Try Again": "cosaving.restart",
@@ -88,7 +88,7 @@ export class Backend implements vscode.Disposable {
       try {
         progress.report({ message: "installing the backend" });
         await (hasUv
-          ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11", environment], token)
+          ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11,<3.15", environment], token)
           : this.run(base!, ["-I", "-m", "venv", environment], token));
         await this.install(pythonOf(environment), extra, token);
         await writeFile(join(environment, READY), "");
