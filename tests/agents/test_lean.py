@@ -206,3 +206,8 @@ async def test_a_repair_may_write_the_model_s_own_file_much_shorter(build):
 async def test_sampling_that_gives_new_code_may_repeat_itself_once(build):
     run = await build(TASK, solution("5"), solution("5"), solution("7"), solution("7"), "double = lambda x: x * 2")
     assert (run.finished.status, moves(run)) == ("passed", ["draft", "repair", "redraft", "redraft", "redraft"])
+
+
+async def test_a_correction_that_is_not_heeded_is_not_repeated(build):
+    run = await build(TASK, "Sure.", "Certainly.", solution("x * 2"))
+    assert moves(run) == ["draft", "correct", "redraft"]

@@ -116,6 +116,8 @@ class Lean(Policy):
         call = last.calls[-1] if last and last.moved.problem and last.calls else None
         if not (last and call and call.settled and call.settled.is_whole):
             return []
+        if last.moved.move == "correct" and last.moved.problem == run.steps[-2].moved.problem:
+            return []  # Telling it the same again would not help.
         messages = prompts.followed_by(call.reserved.messages, call.settled.text or "...", last.moved.problem or "")
         play = partial(programmer.write, messages, run.states[last.moved.origin].changes, self._longest_reply)
         return [self._move("correct", last.moved.origin, messages, call.usage.reply, play)]
