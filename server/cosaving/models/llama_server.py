@@ -30,6 +30,7 @@ def main(file: str) -> None:
     params.api_keys = [os.environ["LLAMA_API_KEY"]]
     params.n_ctx = CONTEXT_TOKENS
     params.n_parallel = 1
+    params.sampling.temp = 0  # A small model's likeliest code is its best. A redraft asks for a temperature itself.
     params.cache_ram_mib = 512  # The default lets old prompts fill 8 GiB.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _idle_cores()
     try:
