@@ -17,7 +17,7 @@ from benchmarks.memory import add_run
 from cosaving.memory.store import Store
 from tests.scripted import ScriptedServer, fenced
 
-ROUNDS = 9
+ROUNDS = 5
 TASK = "Write main.py, which prints the ten first squares."
 COSAVING = [str(Path(sys.executable).with_name("cosaving"))]
 BARE_CALL = """

@@ -111,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._json(200, {"data": data, "usage": {"prompt_tokens": tokens, "total_tokens": tokens}})
 
     def _stream(self, request, reply):
-        limit = request.get("max_tokens") or request.get("max_completion_tokens")
+        limit = request.get("max_tokens") or request.get("max_completion_tokens") or 10**9
         pieces, finish, written = [], reply.finish, 0
         for piece in _TOKEN.findall(reply.text):
             if written + count(piece) > limit and not reply.endless:
