@@ -103,9 +103,8 @@ class Charged(Store):
     def append(self, run: Run, event: Event) -> None:
         if isinstance(event, Reserved | Settled):
             self._purse.charge(run.id, event)
-            charge = (run.id, len(run.calls), run.calls[-1].reserved.at, event.usage.tokens, event.usage.usd)
             for book in self._others:
-                book.execute("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?)", *charge)
+                book.charge(run, event)
         super().append(run, event)
 
     def fact(self, topic: str, name: str) -> str | None:

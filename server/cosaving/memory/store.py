@@ -60,10 +60,14 @@ class Store(Database):
                 )
             self.execute("INSERT INTO events VALUES (?, ?, ?)", run.id, run.length, json.dumps(event.model_dump()))
             if isinstance(event, events.Reserved | events.Settled):
-                charge = (run.id, len(run.calls), run.calls[-1].reserved.at, event.usage.tokens, event.usage.usd)
-                self.execute("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?)", *charge)
+                self.charge(run, event)
             if isinstance(event, _INDEXED + _DECISIONS):
                 self._index(run)
+
+    def charge(self, run: Run, event: events.Reserved | events.Settled) -> None:
+        """Counts the run's latest call toward the daily and monthly limits. A settlement replaces its reservation."""
+        charge = (run.id, len(run.calls), run.calls[-1].reserved.at, event.usage.tokens, event.usage.usd)
+        self.execute("INSERT OR REPLACE INTO charges VALUES (?, ?, ?, ?, ?)", *charge)
 
     def _index(self, run: Run) -> None:
         started, request, spent = run.started, run.request, run.spent
