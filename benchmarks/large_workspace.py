@@ -1,14 +1,15 @@
-"""How long a large workspace delays the first model call.
+"""How long a large workspace delays the first model call, from the terminal and from a running language server.
 
-    python benchmarks/large_workspace.py [--files 10000] [--ignored 50000] [--corpus FOLDER]
+    python -m benchmarks.large_workspace [--files 10000] [--ignored 50000] [--corpus FOLDER]
 
 Builds a git repository of real Python files, taken from FOLDER (by default, the standard library and the installed
-packages) and repeated if there are too few. It then times all that precedes the first call: listing, fingerprint,
-secrets and the slice. Cold has no index; the files are in the system's cache throughout.
+packages) and repeated if there are too few. The time runs until a server on loopback has the request. Cold has no index
+and no store; the files are in the system's cache throughout.
 """
 
 import argparse
-import json
+import asyncio
+import os
 import random
 import resource
 import statistics
@@ -19,6 +20,11 @@ import tempfile
 import time
 from itertools import cycle
 from pathlib import Path
+
+import psutil
+
+from tests.lsp.clients import connected
+from tests.scripted import Reply, ScriptedServer
 
 REQUIREMENTS = (
     "Retry a request that times out, with exponential backoff, and give up after `max_attempts`. Log each retry.",
@@ -48,47 +54,58 @@ def build(root: Path, files: int, ignored: int, corpus: list[Path]) -> int:
     (root / ".gitignore").write_text("\n".join(IGNORE_RULES))
     (root / ".env").write_text("".join(f"KEY_{number}=made-up-value-{number:08}\n" for number in range(30)))
 
-    git = [
-        "git",
-        "-C",
-        str(root),
-        "-c",
-        "user.name=benchmark",
-        "-c",
-        "user.email=benchmark@example.org",
-        "-c",
-        "gc.auto=0",
-    ]
+    git = ["git", "-C", str(root), *("-c", "user.name=benchmark", "-c", "user.email=", "-c", "gc.auto=0")]
     for step in (["init", "-q"], ["-c", "core.compression=0", "add", "."], ["commit", "-qm", "Start"]):
         subprocess.run([*git, *step], check=True)
     return size
 
 
-def prepare(root: Path, cache: Path, requirement: str) -> tuple[float, float]:
-    """Wall and CPU seconds, with the imports if this is the first time."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    from cosaving.workspace.context import gather
-    from cosaving.workspace.snapshot import Workspace
+class Stopwatch(ScriptedServer):
+    """Notes when a request comes, and refuses it, which ends the run."""
 
-    workspace = Workspace(root)
-    assert workspace.paths
-    assert workspace.fingerprint
-    assert gather(workspace, workspace.redact(requirement), 1400, cache=cache)
-    return time.perf_counter() - wall, time.process_time() - cpu
+    def next_reply(self, request: dict) -> Reply:
+        self.asked_at = time.perf_counter()
+        assert "def " in request["messages"][-1]["content"]
+        return Reply(status=401)
 
 
-def in_new_process(root: Path, cache: Path, requirements: tuple[str, ...]) -> tuple[list[list[float]], float]:
-    command = [sys.executable, __file__, "--child", str(root), str(cache), *requirements]
-    times, megabytes = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return times, megabytes
+def from_terminal(server: Stopwatch, root: Path, requirement: str) -> tuple[float, float]:
+    """Seconds, and the peak of memory in MB."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "cosaving", "build", requirement, "--model", "scripted", "--base-url", server.url]
+    process = subprocess.Popen(command, cwd=root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    usage: resource.struct_rusage = os.wait4(process.pid, 0)[2]
+    assert server.asked_at > start
+    return server.asked_at - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def report(title: str, times: list[list[float]], megabytes: float) -> None:
-    wall, cpu = zip(*times, strict=True)
-    print(
-        f"{title}: median {statistics.median(wall):.2f} s, worst {max(wall):.2f} s, "
-        f"median CPU {statistics.median(cpu):.2f} s, peak {megabytes:.0f} MB ({len(wall)} runs)"
-    )
+async def from_language_server(server: Stopwatch, root: Path) -> list[tuple[float, float]]:
+    samples = []
+    async with connected(root, preferences={"model": "scripted", "base_url": server.url}) as client:
+        for requirement in ("Start the server.", *REQUIREMENTS):
+            start = time.perf_counter()
+            await client.start_build(root, requirement)
+            assert server.asked_at > start
+            samples.append((server.asked_at - start, psutil.Process().children()[0].memory_info().rss / 2**20))
+    return samples
+
+
+def report(title: str, samples: list[tuple[float, float]]) -> None:
+    times, megabytes = zip(*samples, strict=True)
+    print(f"{title}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s, {max(megabytes):.0f} MB")
+
+
+def measure(root: Path, homes: Path) -> None:
+    with Stopwatch() as server:
+        cold = []
+        for number, requirement in enumerate(REQUIREMENTS[:3]):
+            os.environ["COSAVING_HOME"] = str(homes / str(number))
+            cold.append(from_terminal(server, root, requirement))
+        report("terminal, cold", cold)
+        report("terminal, warm", [from_terminal(server, root, requirement) for requirement in REQUIREMENTS])
+        first, *later = asyncio.run(from_language_server(server, root))
+        report("language server, its first run", [first])
+        report("language server, a new requirement each time", later)
 
 
 def main() -> None:
@@ -98,24 +115,12 @@ def main() -> None:
     parser.add_argument(
         "--corpus", type=Path, nargs="+", default=[Path(sysconfig.get_path(n)) for n in ("stdlib", "purelib")]
     )
-    parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.child:
-        root, cache, *requirements = options.child
-        times = [prepare(Path(root), Path(cache), requirement) for requirement in requirements]
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        print(json.dumps([times, peak]))
-        return
-
     with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, "workspace")
+        root = Path(scratch, "workspace").resolve()
         size = build(root, options.files, options.ignored, options.corpus)
         print(f"{options.files:,} source files of {size / 1e6:.0f} MB, and {options.ignored:,} ignored files")
-        for title, caches in (("cold", "abc"), ("warm, new process", "aaaaaa")):
-            runs = [in_new_process(root, Path(scratch, c), (r,)) for c, r in zip(caches, REQUIREMENTS, strict=False)]
-            report(title, [times[0] for times, _ in runs], max(peak for _, peak in runs))
-        times, peak = in_new_process(root, Path(scratch, "a"), ("Start the server.", *REQUIREMENTS))
-        report("warm, running process, a new requirement each time", times[1:], peak)
+        measure(root, Path(scratch))
 
 
 if __name__ == "__main__":

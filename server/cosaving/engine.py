@@ -13,7 +13,7 @@ from cosaving.agents.job import Halt, Job
 from cosaving.agents.loop import pursue
 from cosaving.agents.policies import policy_for
 from cosaving.budget.ledger import OutOfBudget
-from cosaving.budget.limits import DEFAULT_USD, Limits, Spend
+from cosaving.budget.limits import Limits, Spend
 from cosaving.checks.checker import Checker
 from cosaving.errors import CosavingError, UsageError, log_fault
 from cosaving.events import Finished, Forecast, Request, Resumed, Started, Status
@@ -131,14 +131,8 @@ class Engine:
         return self.store.latest(Path(request.root), "built") if is_follow_up and request.purpose == "build" else None
 
     def _enforceable(self, limits: Limits) -> Limits:
-        if self._model.price:
-            return limits.but(usd=limits.usd or DEFAULT_USD)
-        if limits.usd or self._settings.daily_cost or self._settings.monthly_cost:
-            raise UsageError(
-                f"The price of {self._model.name} is unknown, so a limit in money could not be kept. Give the price in "
-                "dollars per million tokens (--price INPUT,OUTPUT, or the price setting), or limit tokens instead."
-            )
-        return limits
+        model, settings = self._model, self._settings
+        return limits.enforceable(model.name, model.price, settings.daily_cost, settings.monthly_cost)
 
     async def _conduct(self, recorder: Recorder, workspace: Workspace, work: Work | None) -> Run:
         run, request = recorder.run, recorder.run.request

@@ -1,10 +1,12 @@
 """What a run may spend, and what it has spent."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
+from cosaving.budget.prices import Price
 from cosaving.data import Data
+from cosaving.errors import UsageError
 
 
 def _not_a_switch(value: object) -> object:
@@ -39,6 +41,17 @@ class Limits(Data):
     seconds: Amount = DEFAULT_SECONDS
     usd: Amount | None = None
     """None leaves the cap to the engine: DEFAULT_USD where the price is known."""
+
+    def enforceable(self, model: str, price: Price | None, *other_caps: float | None) -> Self:
+        """With the default cap in money where the price is known. Any such cap is refused where it is not."""
+        if price:
+            return self.but(usd=self.usd or DEFAULT_USD)
+        if self.usd or any(other_caps):
+            raise UsageError(
+                f"The price of {model} is unknown, so a limit in money could not be kept. Give the price in "
+                "dollars per million tokens (--price INPUT,OUTPUT, or the price setting), or limit tokens instead."
+            )
+        return self
 
     def shares(self, spent: Spend) -> dict[str, float]:
         """How much of each limit is used."""

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp.editor_model import PREFIX, EditorModel
 from cosaving.lsp.protocol import Address, Agreement, Nothing, Text
+from cosaving.models.address import OPENAI_URL, without_credentials
 from cosaving.models.choice import choose_model
-from cosaving.models.endpoint import OPENAI_URL, without_credentials
 from cosaving.models.interface import Model
 from cosaving.settings import PROJECT_FILE, ProjectSettings, Settings, default_home, load_settings, read_settings
 

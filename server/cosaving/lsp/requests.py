@@ -26,8 +26,9 @@ from cosaving.lsp.server import CosavingServer
 from cosaving.lsp.wire import PREFIX
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.packs import read_pack
+from cosaving.models.address import OPENAI_URL, without_credentials
 from cosaving.models.embedded import NotDownloaded
-from cosaving.models.endpoint import OPENAI_URL, Endpoint, without_credentials
+from cosaving.models.endpoint import Endpoint
 from cosaving.settings import Settings, default_home, validated
 from cosaving.workspace.focus import Focus
 from cosaving.workspace.snapshot import Workspace, encode

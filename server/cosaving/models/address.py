@@ -1,10 +1,12 @@
 """An endpoint's URL, as people paste it from a provider's page."""
 
+import os
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from cosaving.errors import UsageError
 
 OPENAI_URL = "https://api.openai.com/v1"
+_BILLED_TO = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class Address:
@@ -28,13 +30,15 @@ class Address:
     def is_loopback(self) -> bool:
         return self._host in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
-    def key_headers(self, key: str) -> dict[str, str]:
-        """For the routes that do not take the key as a bearer token."""
+    def headers(self, key: str) -> dict[str, str]:
+        headers = {"Authorization": f"Bearer {key}", "Accept": "application/json", "User-Agent": "cosaving"}
         if "api-version" in self.query:
-            return {"api-key": key}
+            headers["api-key"] = key
         if self._host == "api.anthropic.com":  # Its list of models is not part of its compatible API.
-            return {"x-api-key": key, "anthropic-version": "2023-06-01"}
-        return {}
+            headers |= {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        if self.base == OPENAI_URL:
+            headers |= {name: os.environ[source] for name, source in _BILLED_TO.items() if os.environ.get(source)}
+        return headers
 
 
 def without_credentials(url: str) -> str:

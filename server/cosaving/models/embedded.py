@@ -8,7 +8,6 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
@@ -93,11 +92,9 @@ class Embedded(Endpoint):
 
     async def count(self, messages: Sequence[Message]) -> int | None:
         await self.prepare()
-        client, body = await self._connect(), {"messages": [message.model_dump() for message in messages]}
-        with self._explained(body):
-            templated: Any = await client.post("/apply-template", body=body, cast_to=object)
-            text = {"content": templated["prompt"], "add_special": True}
-            counted: Any = await client.post("/tokenize", body=text, cast_to=object)
+        with self._explained():
+            templated = await self._post("/apply-template", {"messages": [each.model_dump() for each in messages]})
+            counted = await self._post("/tokenize", {"content": templated["prompt"], "add_special": True})
             return len(counted["tokens"])
 
     async def aclose(self) -> None:

@@ -1,4 +1,7 @@
-"""Any OpenAI-compatible endpoint, streamed."""
+"""Any OpenAI-compatible endpoint, streamed.
+
+It speaks HTTP itself: importing the `openai` package takes longer than all the rest of a checked build.
+"""
 
 import asyncio
 import json
@@ -10,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from cosaving.budget.prices import Price, Usage
 from cosaving.errors import CosavingError, UsageError
 from cosaving.events import Message
-from cosaving.models.address import OPENAI_URL, Address, without_credentials
+from cosaving.models.address import OPENAI_URL, Address
 from cosaving.models.interface import Broken, Call, Chunk, Exhausted, Model, Refused
 from cosaving.models.quirks import Quirks
 from cosaving.models.refusals import Refusal
@@ -18,9 +21,7 @@ from cosaving.models.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import httpx2
-    import openai
 
-__all__ = ["OPENAI_URL", "Endpoint", "without_credentials"]
 _CONNECT_SECONDS = 10
 _NO_QUIRKS = Quirks()
 
@@ -35,7 +36,7 @@ class Endpoint(Model):
         self._key = (key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError("The API key holds characters that no key has. Copy it again.")
-        self._client: openai.AsyncOpenAI | None = None
+        self._client: httpx2.AsyncClient | None = None
         self._vocabulary = Vocabulary(name) if self.endpoint == OPENAI_URL else None
 
     async def count(self, messages: Sequence[Message]) -> int | None:
@@ -45,9 +46,7 @@ class Endpoint(Model):
         await self._connect()
 
     async def stream(self, call: Call, quirks: Quirks) -> AsyncGenerator[Chunk, None]:
-        client = await self._connect()
-        import openai
-
+        client, url = await self._connect(), f"{self._address.base}/chat/completions"
         optional = {
             "stream": True,
             "stream_options": {"include_usage": True},
@@ -63,12 +62,13 @@ class Endpoint(Model):
         }
         is_ollama = has_text = has_finish = False
         try:
-            with self._explained(body, quirks):
-                stream: openai.AsyncStream[object] = await client.post(
-                    "/chat/completions", body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-                )
-                async with stream, aclosing(self._events(stream.response)) as events:
-                    is_llama_cpp = stream.response.headers.get("server") == "llama.cpp"
+            with self._explained():
+                async with (
+                    client.stream("POST", url, json=body) as response,
+                    aclosing(self._events(response)) as events,
+                ):
+                    await self._accepted(response, body, quirks)
+                    is_llama_cpp = response.headers.get("server") == "llama.cpp"
                     async for data in events:
                         if data is None:
                             yield Chunk(finish="unknown" if has_text and not has_finish else None)
@@ -84,7 +84,7 @@ class Endpoint(Model):
             yield Chunk(window=await self._ollama_window())
 
     async def _events(self, response: "httpx2.Response") -> AsyncGenerator[Any, None]:
-        """With None for the end mark, which the package's own reader would hide."""
+        """With None for the end mark."""
         import httpx2
 
         kind = response.headers.get("content-type", "")
@@ -100,76 +100,82 @@ class Endpoint(Model):
                 yield None if event.data.startswith("[DONE]") else json.loads(event.data) or {}
 
     async def _ollama_window(self) -> int | None:
-        client, url = await self._connect(), f"{self._address.base.removesuffix('/v1')}/api/ps"
-        with suppress(CosavingError), self._explained({}):
-            loaded: Any = await client.get(url, cast_to=object, options={"timeout": _CONNECT_SECONDS})
+        with suppress(CosavingError), self._explained():
+            loaded = await self._get(f"{self._address.base.removesuffix('/v1')}/api/ps")
             windows = {model["name"]: int(model["context_length"]) for model in loaded["models"]}
             return windows.get(self.name) or windows.get(f"{self.name}:latest")
         return None
 
     async def embed(self, name: str, texts: Sequence[str]) -> tuple[list[list[float]], Usage | None]:
-        client, body = await self._connect(), {"model": name, "input": list(texts)}
-        with self._explained(body):
-            answer: Any = await client.post("/embeddings", body=body, cast_to=object)
+        with self._explained():
+            answer = await self._post("/embeddings", {"model": name, "input": list(texts)})
             return [item["embedding"] for item in answer["data"]], _usage(answer.get("usage"))
 
     async def names(self) -> list[str]:
         """The models that it serves."""
-        client = await self._connect()
-        with self._explained({}):
-            listing: Any = await client.get("/models", cast_to=object, options={"timeout": _CONNECT_SECONDS})
+        with self._explained():
+            listing = await self._get(f"{self._address.base}/models")
             return [str(model["id"]) for model in listing["data"] or ()]
 
     async def aclose(self) -> None:
         if self._client:
-            await self._client.close()
+            await self._client.aclose()
 
-    async def _connect(self) -> "openai.AsyncOpenAI":
-        def connect() -> "openai.AsyncOpenAI":
-            import openai
+    async def _connect(self) -> "httpx2.AsyncClient":
+        def connect() -> "httpx2.AsyncClient":
+            import httpx2
 
-            address, key = self._address, self._key or "none"
-            try:  # A proxy could not reach this machine's server, and would see the code.
-                connections = openai.DefaultAsyncHttpxClient(trust_env=not address.is_loopback)
+            try:
+                return httpx2.AsyncClient(
+                    params=self._address.query,
+                    headers=self._address.headers(self._key or "none"),
+                    timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                    follow_redirects=True,
+                    # A proxy could not reach this machine's server, and would see the code.
+                    trust_env=not self._address.is_loopback,
+                )
             except (ImportError, ValueError, OSError) as error:
                 raise UsageError(
                     f"The proxy or certificate settings cannot be used ({type(error).__name__}). "
                     "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
                 ) from None
-            return openai.AsyncOpenAI(
-                api_key=key,
-                base_url=address.base,
-                default_query=address.query,
-                default_headers=address.key_headers(key),
-                max_retries=0,  # The package's own retries would be calls that the ledger never sees.
-                timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-                http_client=connections,
-            )
 
         self._client = self._client or await asyncio.to_thread(connect)
         return self._client
+
+    async def _get(self, url: str) -> Any:
+        client = await self._connect()
+        return (await self._accepted(await client.get(url, timeout=_CONNECT_SECONDS), {})).json()
+
+    async def _post(self, route: str, body: dict[str, Any]) -> Any:
+        client = await self._connect()
+        return (await self._accepted(await client.post(self._address.base + route, json=body), body)).json()
+
+    async def _accepted(
+        self, response: "httpx2.Response", body: dict[str, Any], quirks: Quirks = _NO_QUIRKS
+    ) -> "httpx2.Response":
+        if response.is_success:
+            return response
+        await response.aread()
+        error: object = response.text.strip()
+        with suppress(ValueError):
+            error = response.json()
+        raise self._refusal(response.status_code, error, body, quirks).explain(response.headers)
 
     def _refusal(self, status: int | None, error: object, body: dict[str, Any], quirks: Quirks) -> Refusal:
         return Refusal(self.name, self.endpoint, self._key, status, error, body, quirks)
 
     @contextmanager
-    def _explained(self, body: dict[str, Any], quirks: Quirks = _NO_QUIRKS) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         import httpx2
-        import openai
 
         try:
             yield
-        except openai.APIStatusError as error:
-            raise self._refusal(error.status_code, error.body, body, quirks).explain(error.response.headers) from None
-        except openai.APIConnectionError as error:
-            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
-                raise Refused(
-                    f"Cannot reach {self.endpoint} ({error.__cause__ or 'no answer'}). "
-                    "Check that the server is running and that the base URL is right."
-                ) from None
-            raise Broken(f"The connection to {self.endpoint} was lost.") from None
-        except openai.APIError as error:
-            raise self._refusal(None, error.body or error.message, body, quirks).explain() from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            raise Refused(
+                f"Cannot reach {self.endpoint} ({str(error) or 'no answer'}). "
+                "Check that the server is running and that the base URL is right."
+            ) from None
         except (httpx2.HTTPError, OSError):
             raise Broken(f"The connection to {self.endpoint} was lost.") from None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError):
