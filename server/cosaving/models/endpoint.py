@@ -5,6 +5,7 @@ It speaks HTTP itself: importing the `openai` package takes longer than all the 
 
 import asyncio
 import json
+import ssl
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
@@ -125,8 +126,11 @@ class Endpoint(Model):
         def connect() -> "httpx2.AsyncClient":
             import httpx2
 
+            is_plain = self._address.is_loopback and self._address.base.startswith("http:")
             try:
                 return httpx2.AsyncClient(
+                    # Loading the certificates is slow. A context with none trusts no server.
+                    verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
                     params=self._address.query,
                     headers=self._address.headers(self._key or "none"),
                     timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),

@@ -82,9 +82,12 @@ def _entry(path: str, text: str) -> bytes:
         codes[:after_path] |= _IN_PATH
         codes[after_path:after_names] |= _DEFINED
     # Each identifier of one word is here twice, as that word and as a whole.
-    codes, counts = np.unique(np.concatenate((words, wholes)), return_counts=True)
-    codes[(counts > _OFTEN) & (codes & 3 == _USED)] |= _USED_OFTEN
-    return codes.astype("<u4").tobytes()
+    codes = np.sort(np.concatenate((words, wholes)))
+    is_first = np.ones(len(codes), bool)
+    is_first[1:] = codes[1:] != codes[:-1]
+    is_often = (codes[:-_OFTEN] == codes[_OFTEN:]) & (codes[:-_OFTEN] & 3 == _USED)
+    codes[:-_OFTEN] |= is_often * np.uint32(_USED_OFTEN)
+    return codes[is_first].astype("<u4").tobytes()
 
 
 def _refreshed(workspace: Workspace, cache: Path) -> tuple[list[str], list[int], bytes]:

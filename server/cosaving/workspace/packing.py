@@ -42,7 +42,7 @@ def pack(excerpt: Excerpt, ranking: Ranking) -> None:
     # The bar is lower where nothing stands out, and for those who allow more tokens because they would rather not miss.
     least_worth = min(_BAR, max(needed.values()) / 1500) * (_USUAL_ALLOWANCE / max(excerpt.room, _USUAL_ALLOWANCE)) ** 3
     hopeful = ((piece, need) for piece, need in needed.items() if need >= least_worth * _BODY_OVERHEAD)
-    offers = [offer for piece, need in hopeful for offer in _offers(excerpt, ranking, piece, need)]
+    offers = [offer for piece, need in hopeful for offer in _offers(excerpt, ranking, piece, need, least_worth)]
     offers += (offer for source, chance in files.items() for offer in _imports(excerpt, source, chance, needed))
     offers += (_offer(excerpt, need, source, rows) for source, rows, need in export_sites(ranking))
     offers.sort(key=lambda offer: -offer.worth)
@@ -86,7 +86,7 @@ def _offer(excerpt: Excerpt, value: float, source: Source, rows: list[int], over
     return Offer(value / (excerpt.tokens(source, rows) + overhead), source, rows)
 
 
-def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float) -> Iterator[Offer]:
+def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float, least_worth: float) -> Iterator[Offer]:
     source, whole = piece.source, body(piece)
     signature = [*frame(piece), *piece.signature]
     if piece.symbol.kind not in ("variable", "section"):
@@ -101,7 +101,8 @@ def _offers(excerpt: Excerpt, ranking: Ranking, piece: Piece, need: float) -> It
         part_need = need * (_PASSAGE / 2.5 if is_aside else _PASSAGE)
         for passage, share in zip(parts, _shares(ranking, piece, parts), strict=True):
             worth = part_need * share / (excerpt.tokens(source, passage) + _PASSAGE_OVERHEAD)
-            yield Offer(worth, source, in_place(piece, passage))
+            if worth >= least_worth:
+                yield Offer(worth, source, in_place(piece, passage))
     signals = ranking.signals[piece]
     if piece.symbol.doc and (signals["named"] or signals.get("selected")):
         summary = _summary(excerpt, piece)

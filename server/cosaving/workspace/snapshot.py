@@ -1,10 +1,11 @@
 """The workspace as a run first saw it."""
 
 import hashlib
-import json
+from array import array
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from cosaving.data import Changes
@@ -96,7 +97,10 @@ class Workspace:
         stamps = self.listing.visible
         is_small = len(stamps) <= _HASHED_FILES and sum(size for size, _ in stamps.values()) <= _HASHED_BYTES
         read = self.paths if is_small else sorted(self.buffers.keys() & self.paths)
-        digest = hashlib.sha256(b"" if is_small else json.dumps(stamps, sort_keys=True).encode())
+        digest = hashlib.sha256()
+        if not is_small:
+            digest.update(encode("\0".join(self.paths)))
+            digest.update(array("q", chain.from_iterable(stamps.get(path, ()) for path in self.paths)))
         for path in read:
             data = encode(self.peek(path))
             digest.update(b"%s\0%d\0%s" % (encode(path), len(data), data))
