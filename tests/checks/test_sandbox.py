@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import subprocess
 import sys
 import tempfile
 import uuid
@@ -78,6 +79,47 @@ async def test_writes_only_in_the_copy(runner, root):
     assert (await succeeds(runner, *writes, f"os.remove({str(root / 'a.py')!r})"))[:2] == [True, True]
     assert (root / "a.py").read_text() == "" and (root / "node_modules/left/pad.js").read_text() == "x"
     assert not (root / "new.py").exists()
+
+
+async def test_what_can_be_read_cannot_be_changed_in_any_way(runner, root):
+    ways = ["os.truncate('%/pad.js', 0)", "os.remove('%/pad.js')", "os.rename('%/pad.js', '%/moved')"]
+    ways += ["os.mkdir('%/new')", "os.rmdir('%/empty')", "os.symlink('x', '%/new')", "os.mkfifo('%/new')"]
+    ways += ["os.open('%/new', os.O_CREAT)", "os.open('%/pad.js', os.O_TRUNC)", "os.link('%/pad.js', 'mine')"]
+    (root / "node_modules/left/empty").mkdir()
+    assert await succeeds(runner, *(way.replace("%", "node_modules/left") for way in ways)) == [False] * len(ways)
+
+
+async def test_files_can_be_moved_and_run_within_the_copy(runner):
+    steps = ["os.mkdir('d')", "open('run', 'w').write('#!/bin/sh')", "os.chmod('run', 0o700)"]
+    steps += ["os.rename('run', 'd/run')", "assert os.system('d/run') == 0", "open('/dev/null', 'w').write('x')"]
+    assert await succeeds(runner, *steps) == [True] * len(steps)
+
+
+async def test_signals_no_process_of_the_user(runner, kind):
+    if kind == "no namespaces":
+        from cosaving.checks.warden import landlock
+
+        if landlock.version() < 6:
+            pytest.skip("needs Linux 6.12")
+    with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as other:
+        assert await succeeds(runner, f"os.kill({other.pid}, 0)", "os.kill(os.getpid(), 0)") == [False, True]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Landlock")
+async def test_nothing_runs_where_the_kernel_refuses_the_rules(runner, monkeypatch):
+    refuse = "import cosaving.checks.warden.landlock as landlock; landlock._PATH_BENEATH = 99; main()"
+    monkeypatch.setattr(sandbox, "_WARDEN", sandbox._WARDEN.replace("main()", refuse))
+    result = await python(runner, "print('ran')")
+    assert (result.ending, result.stdout) == ("unstarted", "")
+
+
+def test_a_folders_name_adds_no_rule_to_seatbelt(root):
+    from cosaving.checks.warden import seatbelt
+
+    (folder := root / r"a\")) (allow default) ;").mkdir()
+    root.joinpath("link").symlink_to(folder)
+    rule = seatbelt.profile([], [str(root / "link"), str(root / "missing")]).splitlines()[-1]
+    assert rule == rf'(allow file-write* (subpath "{root}/a\\\")) (allow default) ;"))'
 
 
 async def test_a_link_in_the_projects_environment_grants_nothing(root, kind):

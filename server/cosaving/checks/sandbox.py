@@ -23,14 +23,11 @@ _WARDEN = "import sys; sys.path[:] = sys.argv[1:]; from cosaving.checks.warden.w
 @cache
 def sandbox_name() -> str | None:
     """The sandbox of this machine in words, or None where there is none."""
-    if sys.platform not in ("linux", "darwin"):
-        return None
-    from cosaving.checks.warden.confine import load_nono
+    if sys.platform == "linux":
+        from cosaving.checks.warden import landlock
 
-    nono = load_nono()
-    if not nono or not nono.is_supported():
-        return None
-    return "Seatbelt" if sys.platform == "darwin" else "Landlock"
+        return "Landlock" if landlock.version() else None
+    return "Seatbelt" if sys.platform == "darwin" else None
 
 
 @dataclass(frozen=True)

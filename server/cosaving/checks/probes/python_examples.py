@@ -30,7 +30,7 @@ def alarm(seconds: float) -> None:
     def ring(*_: object) -> None:
         raise Timeout(f"did not finish in {seconds:g} s")
 
-    if hasattr(signal, "setitimer"):
+    if sys.platform != "win32":
         signal.signal(signal.SIGALRM, ring)
         signal.setitimer(signal.ITIMER_REAL, seconds)
 

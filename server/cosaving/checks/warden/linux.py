@@ -1,25 +1,20 @@
-"""Gives a program its own network, processes and file tree, where user namespaces are allowed."""
+"""Confines a program on Linux. Where user namespaces are allowed, it has its own network, processes and file tree."""
 # pathlib takes longer to import than the rest of the warden.
 # ruff: noqa: PTH102, PTH103, PTH110, PTH112, PTH114, PTH115, PTH118, PTH120, PTH123, PTH211
 
-from __future__ import annotations
-
-import ctypes
 import os
 import struct
+import sys
 
-from cosaving.checks.warden.confine import DEVICES, wait_for
+from cosaving.checks.warden import landlock, program
+from cosaving.checks.warden.libc import call
 from cosaving.checks.warden.watch import Job
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import NoReturn
+assert sys.platform == "linux"
 
-PRIVATE_FOLDERS = ["/tmp", "/dev/shm"]
+_PRIVATE_FOLDERS = ["/tmp", "/dev/shm"]
 """Inside the namespaces these are the program's own, and vanish with it."""
 
-_libc = ctypes.CDLL(None, use_errno=True)
 _NEW_USER_MOUNT_PID_NET_IPC = 0x10000000 | 0x20000 | 0x20000000 | 0x40000000 | 0x8000000
 _MS_BIND, _MS_REC, _MS_PRIVATE, _MNT_DETACH = 0x1000, 0x4000, 0x40000, 2
 _MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
@@ -27,36 +22,42 @@ _SET_PDEATHSIG, _SET_SECUREBITS, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 28
 _SIGKILL, _NOROOT_LOCKED, _SIOCSIFFLAGS, _IFF_UP = 9, 3, 0x8914, 1
 
 
-def call(name: str, *arguments: object) -> int:
-    values = [
-        os.fsencode(a) if isinstance(a, str) else ctypes.c_long(a) if isinstance(a, int) else a for a in arguments
-    ]
-    result: int = getattr(_libc, name)(*values)
-    if result < 0:
-        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
-    return result
+def start(job: Job) -> int:
+    """The id of a process that ends as the program does."""
+    _prctl(_SET_CHILD_SUBREAPER, 1)
+    if not job.confined:
+        return program.spawn(job, _restrict)
+    if isolated := _fork_isolated(job):
+        return isolated
+    from cosaving.checks.warden.ports import Gate
+
+    def restrict(job: Job) -> None:
+        _restrict(job)
+        gate.enter(forbid_truncate=landlock.version() < 3)
+
+    gate = Gate()
+    child = program.spawn(job, restrict)
+    gate.serve()
+    return child
 
 
 def _prctl(option: int, value: int) -> None:
     call("prctl", option, value, 0, 0, 0)
 
 
-def adopt_orphans() -> None:
-    _prctl(_SET_CHILD_SUBREAPER, 1)
-
-
-def drop_privileges() -> None:
+def _restrict(job: Job) -> None:
     _prctl(_SET_PDEATHSIG, _SIGKILL)
     _prctl(_SET_NO_NEW_PRIVS, 1)
     if os.geteuid() == 0:  # Only root keeps its capabilities across exec.
-        _libc.prctl(_SET_SECUREBITS, *map(ctypes.c_long, (_NOROOT_LOCKED, 0, 0, 0)))
+        try:  # noqa: SIM105  (contextlib is slow to import)
+            _prctl(_SET_SECUREBITS, _NOROOT_LOCKED)
+        except OSError:
+            pass
+    landlock.restrict([*job.readable, "/proc"], job.writable)
 
 
-def fork_isolated(job: Job, become: Callable[[], NoReturn]) -> int | None:
-    """The id of a process that ends as the program does, or None where namespaces are forbidden.
-
-    Ubuntu lets `unshare` succeed and refuses the later steps, so only trying all of them tells.
-    """
+def _fork_isolated(job: Job) -> int | None:
+    """None where namespaces are forbidden. Ubuntu refuses only the later steps, so all must be tried to tell."""
     ready, announce = os.pipe()
     if not (child := os.fork()):
         status = 1
@@ -67,10 +68,10 @@ def fork_isolated(job: Job, become: Callable[[], NoReturn]) -> int | None:
                 _raise_loopback()
                 _replace_root(job)
                 os.write(announce, b"!")
-                if not (follower := os.fork()):
-                    become()
+                job.writable += _PRIVATE_FOLDERS
+                follower = program.spawn(job, _restrict)
             os.close(announce)
-            status = wait_for(follower)
+            status = program.wait_for(follower)
         finally:
             os._exit(status)
     os.close(announce)
@@ -106,14 +107,14 @@ def _replace_root(job: Job) -> None:
     """Leaves only what is granted in sight, which also hides the sockets of the user's services."""
     links: dict[str, str] = {}
     sources = {_follow(path, links): True for path in job.readable if os.path.exists(path)}
-    sources |= {_follow(path, links): False for path in [*job.writable, *DEVICES] if os.path.exists(path)}
+    sources |= {_follow(path, links): False for path in job.writable if os.path.exists(path)}
     call("mount", None, "/", None, _MS_REC | _MS_PRIVATE, None)
     call("mount", "tmpfs", "/tmp", "tmpfs", 0, None)
     for folder in ("/tmp/old", "/tmp/new"):
         os.mkdir(folder)
     call("mount", "tmpfs", "/tmp/new", "tmpfs", 0, None)
     call("pivot_root", "/tmp", "/tmp/old")
-    for folder in PRIVATE_FOLDERS:
+    for folder in _PRIVATE_FOLDERS:
         os.makedirs(f"/new{folder}")
         call("mount", "tmpfs", f"/new{folder}", "tmpfs", 0, "size=512m")
     for path, read_only in sorted(sources.items()):

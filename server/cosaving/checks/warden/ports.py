@@ -15,7 +15,9 @@ import os
 import struct
 import sys
 
-from cosaving.checks.warden.linux import call
+from cosaving.checks.warden.libc import call
+
+assert sys.platform == "linux"
 
 _NAMES = ("arch", "seccomp", "socket", "connect", "bind", "listen", "sendto", "sendmsg", "sendmmsg", "truncate")
 _NUMBERS = {
@@ -143,13 +145,6 @@ def _family(address: bytes) -> int:
 
 
 def _is_ipv6_only(socket: int) -> bool:
-    value = ctypes.c_int()
-    call(
-        "getsockopt",
-        socket,
-        _socket.IPPROTO_IPV6,
-        _socket.IPV6_V6ONLY,
-        ctypes.byref(value),
-        ctypes.byref(ctypes.c_int(4)),
-    )
+    value, size = ctypes.c_int(), ctypes.c_int(4)
+    call("getsockopt", socket, _socket.IPPROTO_IPV6, _socket.IPV6_V6ONLY, ctypes.byref(value), ctypes.byref(size))
     return bool(value.value)

@@ -3,16 +3,23 @@
 Stdin closes however the parent dies, so even SIGKILL leaves nothing behind.
 """
 
+from __future__ import annotations
+
 import _thread
 import marshal
 import os
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 NOTICE = "\0warden: "
 """Starts a line on stderr that says why the warden ended the program or could not start it."""
 TOO_BIG = "used too much memory or too many processes"
 _MARK = "COSAVING_WARDEN"
+_DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
 _MOST_PROCESSES = 512
 _ending = _thread.allocate_lock()
 
@@ -32,24 +39,37 @@ def main() -> None:
     vars(job).update(marshal.load(sys.stdin.buffer))
     job.environment[_MARK] = str(os.getpid())
     try:
-        if sys.platform == "win32":
-            import subprocess
-
-            os.environ["PATH"] = job.environment["PATH"]  # Windows looks a program up on the caller's.
-            line = job.command[0] == "cmd" and job.command[-1]  # A list would be quoted in a way that cmd misreads.
-            wait = subprocess.Popen(
-                line or job.command, shell=bool(line), cwd=job.folder, env=job.environment, stdin=subprocess.DEVNULL
-            ).wait
-        else:
-            from cosaving.checks.warden.confine import start
-
-            wait = start(job)
+        wait = _start(job)
     except Exception as error:
         notify(f"{job.command[0]} could not start: {error!r}")
         os._exit(127)
     _thread.start_new_thread(_watch_parent, ())
     _thread.start_new_thread(_watch_memory, (job.memory,))
     _end(wait())
+
+
+def _start(job: Job) -> Callable[[], int]:
+    """Returns a function that waits for the program's exit status."""
+    if sys.platform == "win32":
+        import subprocess
+
+        os.environ["PATH"] = job.environment["PATH"]  # Windows looks a program up on the caller's.
+        line = job.command[0] == "cmd" and job.command[-1]  # A list would be quoted in a way that cmd misreads.
+        return subprocess.Popen(
+            line or job.command, shell=bool(line), cwd=job.folder, env=job.environment, stdin=subprocess.DEVNULL
+        ).wait
+    from cosaving.checks.warden import program
+
+    job.writable += _DEVICES
+    if sys.platform == "linux":
+        from cosaving.checks.warden import linux
+
+        child = linux.start(job)
+    else:
+        from cosaving.checks.warden import seatbelt
+
+        child = program.spawn(job, seatbelt.restrict)
+    return lambda: program.wait_for(child)
 
 
 def notify(message: str) -> None:
