@@ -7,11 +7,11 @@ from cosaving.edits.document import Document, Splice
 from cosaving.edits.elision import is_excuse, is_gap, is_stub
 from cosaving.edits.imports import join_imports
 from cosaving.edits.intent import Intent
+from cosaving.edits.lines import indent_of, key
 from cosaving.edits.placement import Layout
 from cosaving.edits.refusal import UnusableReply
-from cosaving.edits.sight import key
 from cosaving.edits.snippets import CONTAINERS, Piece
-from cosaving.edits.syntax import Syntax, indent_of
+from cosaving.edits.syntax import Syntax
 from cosaving.workspace.symbols import Symbol
 
 _ROLE = re.compile(r"@\w+\.(setter|deleter|register\b.*)|@(?:\w+\.)?(overload)|^\s*(?:static )?([gs]et) [\w#$]", re.M)

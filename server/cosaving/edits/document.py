@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from cosaving.edits.elision import is_excuse, is_gap, is_stub
+from cosaving.edits.lines import first_filled, indent_of, key, keys, readable
 from cosaving.edits.notes import Notes
 from cosaving.edits.refusal import UnusableReply, quoted
-from cosaving.edits.sight import Line, Originals, Sight, key, readable
-from cosaving.edits.syntax import Syntax, indent_of
+from cosaving.edits.sight import Line, Originals, Sight
+from cosaving.edits.syntax import Syntax
 from cosaving.workspace.diff import LineMatcher
 
 BOM = "\ufeff"
@@ -40,6 +41,10 @@ class Document:
         self.unseen = set() if self.is_draft else {line for line in self.lines if not sight.knows(line)}
         """Code that must still be there in the end."""
         self.syntax = Syntax(path, [line.text for line in self.lines])
+
+    @property
+    def keys(self) -> set[str]:
+        return set(keys(line.shown for line in self.lines))
 
     def text(self) -> str:
         left = Counter(key(line.text) for line in self.lines if line.number is None)
@@ -127,7 +132,7 @@ class Document:
         above = next(
             (n for n in range(row - 1, -1, -1) if written.lines[n].strip() and n not in written.note_rows), None
         )
-        below = next((written.lines[n] for n in range(row + 1, len(written.lines)) if written.lines[n].strip()), "")
+        below = first_filled(written.lines[n] for n in range(row + 1, len(written.lines)))
         if above is None or len(indent_of(below)) >= len(indent_of(written.lines[row])):
             return False
         if written.language != "python" or not written.lines[above].partition("#")[0].rstrip().endswith(":"):

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from cosaving.edits.names import LONGEST_LABEL, kind_of_file, kind_of_language, path_alone, paths_in
+from cosaving.edits.lines import last_filled
+from cosaving.edits.names import LONGEST_LABEL, file_alone, kind_of_file, kind_of_language, path_alone, paths_in
 
 SEARCH = re.compile(r"\s*(<{4,}|-{5,}) ?SEARCH>?\s*")
 DIVIDER = re.compile(r"\s*={5,9}\s*")
@@ -76,13 +77,7 @@ def _end_of_bare_patch(lines: list[str], start: int) -> int:
         if _DIFF_LINE.match(line):
             continue
         is_sentence = not lines[row - 1] and re.fullmatch(r"[A-Z][a-z']* .*\w`?[.!]", line)
-        if (
-            is_diff
-            or is_sentence
-            or _FENCE.fullmatch(line)
-            or COMMAND.match(line)
-            or kind_of_file(path_alone(line) or "")
-        ):
+        if is_diff or is_sentence or _FENCE.fullmatch(line) or COMMAND.match(line) or file_alone(line):
             return row
     return len(lines)
 
@@ -95,7 +90,7 @@ class _Fences:
 
     def block(self, start: int, opener: re.Match[str], prose: list[str]) -> Block:
         indent, info = opener[1], opener[3].strip()[:LONGEST_LABEL]
-        label = next((line for line in reversed(prose) if line.strip()), "")[-LONGEST_LABEL:]
+        label = last_filled(prose)[-LONGEST_LABEL:]
         named = paths_in(f"{label} {info.replace(':', ' ')}")
         kind = kind_of_language(info.partition(" ")[0])
         if named and kind in ("", "txt", "diff"):
@@ -127,7 +122,7 @@ class _Fences:
             elif fence[3].strip():
                 if kind != "md" and not quote:
                     label = next((n for n in range(row - 1, start, -1) if self.lines[n].strip()), row)
-                    return (label if kind_of_file(path_alone(self.lines[label]) or "") else row), False
+                    return (label if file_alone(self.lines[label]) else row), False
                 inner = True
             elif (kind == "md" or quote) and self._opens_inner(row):
                 inner = True

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cosaving.edits.fences import COMMAND, DIVIDER, REPLACE, SEARCH, starts_diff
-from cosaving.edits.names import LONGEST_LABEL, PROGRAMS, kind_of_file, path_alone
+from cosaving.edits.lines import trimmed
+from cosaving.edits.names import LONGEST_LABEL, PROGRAMS, file_alone, kind_of_file, path_alone
 from cosaving.edits.refusal import UnusableReply
 from cosaving.workspace.diff import LineMatcher
 
@@ -48,6 +49,10 @@ class Hunk:
         spaced = all(line[0] in "+- " for line in self.lines if line.strip() not in ("", "..."))
         return [Step(line[0], line[1:]) if line[:1] in ("+", "-") else Step(" ", line[spaced:]) for line in self.lines]
 
+    @property
+    def signed_rows(self) -> set[int]:
+        return {row for row, line in enumerate(self.lines) if line[:1] in ("+", "-")}
+
 
 @dataclass
 class Patch:
@@ -78,13 +83,13 @@ def read_patches(lines: list[str], kind: str) -> list[Patch | Command] | None:
             return list(_search_blocks(lines))
         if _is_header(line) or starts_diff(lines, row):
             return _diffs(lines)
-        is_lead = not line.strip() or read_command(line) or (row < 4 and kind_of_file(path_alone(line) or ""))
+        is_lead = not line.strip() or read_command(line) or (row < 4 and file_alone(line))
         is_code = kind in PROGRAMS and not re.search(r"\"\"\"|'''|`|r#|/\*|<<", line)
         if not is_lead and not is_code and kind != "diff":
             return None
     if kind != "diff":
         return None
-    named = bool(lines and lines[0][:1] not in "+- " and kind_of_file(path_alone(lines[0]) or ""))
+    named = bool(lines and lines[0][:1] not in "+- " and file_alone(lines[0]))
     return _diffs([*lines[:named], "@@", *lines[named:]])
 
 
@@ -130,8 +135,8 @@ def _search_hunk(body: list[str]) -> Hunk:
 
 
 def _diffs(lines: list[str]) -> list[Patch | Command]:
-    parts: list[Patch | Command] = []
     patch, hunk = Patch(), None
+    parts: list[Patch | Command] = [patch]
     rows = iter(range(len(lines)))
 
     def begin(path: str | None, *commands: Command) -> Patch:
@@ -139,7 +144,6 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
         parts.extend([*(command for command in commands if command not in parts[-3:]), new])
         return new
 
-    parts.append(patch)
     path: str | None
     for row in rows:
         line, following = lines[row], next((line for line in lines[row + 1 : row + 3] if line), "")
@@ -164,8 +168,7 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
         elif (
             (_is_header(following) or following.startswith(("--- ", "diff --git ")))
             and line[:1] not in " +-"
-            and (path := path_alone(line))
-            and _is_file(path, hunk)
+            and (path := file_alone(line) if hunk else path_alone(line))
         ):
             patch, hunk = begin(path), None
         elif not _GIT_HEADER.match(line) and (hunk or line.strip()):
@@ -178,11 +181,6 @@ def _diffs(lines: list[str]) -> list[Patch | Command]:
                 each.lines = trimmed(each.lines)
             part.hunks = _without_empty(part.hunks)
     return [part for part in parts if isinstance(part, Command) or (part.hunks and part.path != "/dev/null")]
-
-
-def _is_file(path: str, hunk: Hunk | None) -> bool:
-    """Within a hunk, `self.total` is code."""
-    return hunk is None or bool(kind_of_file(path))
 
 
 def _without_empty(hunks: list[Hunk]) -> list[Hunk]:
@@ -217,8 +215,3 @@ def _header(line: str) -> tuple[str | None, Hunk]:
     text = re.sub(r"^\((?:\w+ )?\*?(\w+)\)[ .]", r"\1.", text[keywords.end() if keywords else 0 :])
     target = re.split(r"[({=<]", text.replace("::", ".").replace(".prototype.", "."), maxsplit=1)[0]
     return path, Hunk(["DELETE"] if removal else [], target.strip("+:`# "))
-
-
-def trimmed(lines: list[str]) -> list[str]:
-    filled = [row for row, line in enumerate(lines) if line.strip()]
-    return lines[filled[0] : filled[-1] + 1] if filled else []

@@ -2,26 +2,28 @@
 
 import posixpath
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from cosaving.data import Changes
 from cosaving.edits.fences import Block
-from cosaving.edits.hunks import Patch, trimmed
+from cosaving.edits.hunks import Patch
+from cosaving.edits.lines import filled, first_filled, key, keys, last_filled, lines_of, trimmed, words_in
 from cosaving.edits.names import (
     LONGEST_LABEL,
     PROGRAMS,
+    file_alone,
     kind_of_file,
     looks_like_path,
-    path_alone,
     paths_in,
     undecorated,
 )
 from cosaving.edits.refusal import UnusableReply, quoted
-from cosaving.edits.sight import key
 from cosaving.edits.syntax import Syntax
 from cosaving.secrets import is_secret_file
 from cosaving.workspace.snapshot import Workspace
+from cosaving.workspace.symbols import symbols
 
 _SESSION = re.compile(r"\s*(\$ |>>> |Traceback |(pip3?|python3?|npm|npx|node|cargo|go|cd|pytest|sudo) +[\w./-])")
 _SHOWS = re.compile(
@@ -54,13 +56,14 @@ class Text:
 
     @cached_property
     def words(self) -> set[str]:
-        return set(re.findall(r"\w+", "\n".join(self.lines)))
+        return words_in(self.lines)
 
 
 class Labels:
     def __init__(self, workspace: Workspace, base: Changes, requirement: str, seen: str, reply: str) -> None:
         self.workspace, self.base = workspace, base
         self.requirement, self.seen, self.reply = requirement, seen, reply
+        self._defined_in = cache(self._find_names)
 
     @cached_property
     def existing(self) -> set[str]:
@@ -79,7 +82,7 @@ class Labels:
     def label(self, block: Block) -> str | None:
         """The path on the fence, or alone on the line above it."""
         on_fence = [word for word in re.split(r"""[\s:="'{}]+""", block.info) if looks_like_path(word)]
-        above = [line for line in block.prose if line.strip()][-2:]
+        above = filled(block.prose)[-2:]
         if len(above) == 2 and re.fullmatch(r"\W*(code|language|python)?\W*", above[1][:LONGEST_LABEL], re.I):
             above.pop()
         for name in [*on_fence[-1:], *map(undecorated, above[-1:])]:
@@ -90,25 +93,20 @@ class Labels:
 
     def mentioned(self, block: Block, kind: str) -> str | None:
         """The one file of the right kind that the prose just above names."""
-        for line in [line[-2 * LONGEST_LABEL :] for line in reversed(block.prose) if line.strip()][:3]:
+        for line in (line[-2 * LONGEST_LABEL :] for line in reversed(filled(block.prose)[-3:])):
             names = [name for name in paths_in(line) if not is_secret_file(name) and _fits(name, kind)]
             if names:
                 is_given = kind in PROGRAMS or (_GIVES.search(line) and not _SHOWS.search(line))
-                return names[0] if is_given and len(names) == 1 else None
+                return _only(names) if is_given else None
         return None
 
     def text(self, block: Block, path: str | None) -> Text | None:
         """`path` is its label. None for a block that is surely no file."""
         lines, kind = block.lines, block.kind
-        first = next((line for line in lines if line.strip()), "")
-        inside = path_alone(first)
+        first = first_filled(lines)
+        inside = file_alone(first)
         is_content = inside == first.strip() and kind not in PROGRAMS and len(trimmed(lines)) == 1
-        if (
-            inside
-            and kind_of_file(inside)
-            and not is_content
-            and (inside == path or (not path and _fits(inside, kind)))
-        ):
+        if inside and not is_content and (inside == path or (not path and _fits(inside, kind))):
             is_kept = inside != first.strip() and (kind_of_file(inside) == "md" or self._starts_with(inside, first))
             lines, path = lines if is_kept else trimmed(lines[lines.index(first) + 1 :]), inside
             first = next(iter(lines), "")
@@ -118,15 +116,16 @@ class Labels:
             return None if is_command else Text(lines, kind_of_file(path) or kind, path, is_guess=False)
         if not kind and not is_session and any(_PYTHON.match(line[:LONGEST_LABEL]) for line in lines):
             kind = "py"
-        above = next((line for line in reversed(block.prose) if line.strip()), "")[:LONGEST_LABEL]
-        if not first or (is_session and kind != "sh") or _OLD_CODE.fullmatch(above):
+        if not first or (is_session and kind != "sh") or _OLD_CODE.fullmatch(last_filled(block.prose)[:LONGEST_LABEL]):
             return None
         return Text(lines, kind, self.mentioned(block, kind))
 
     def _starts_with(self, path: str, line: str) -> bool:
         """A file that really starts with a comment giving its name keeps it."""
-        text = self.workspace.read(path, self.base) if path in self.existing else None
-        return bool(text) and key((text or "")[:LONGEST_LABEL].partition("\n")[0]) == key(line)
+        return path in self.existing and key(self._read(path)[:LONGEST_LABEL].partition("\n")[0]) == key(line)
+
+    def _read(self, path: str) -> str:
+        return self.workspace.read(path, self.base) or ""
 
     def settle(self, texts: list[Text], labelled: list[Text | Patch]) -> list[Text]:
         """Of blocks without a label, those that are files or parts of one."""
@@ -147,8 +146,8 @@ class Labels:
 
     def corrected(self, text: Text) -> Text:
         """The only file of a new program takes the name that the requirement orders, not one that the model made up."""
-        ordered = {name for name in _ORDERS.findall(self.requirement) if kind_of_file(name) == text.kind}
-        names = {*ordered, *(path for path in self.required if kind_of_file(path) == text.kind)}
+        ordered = _of_kind(_ORDERS.findall(self.requirement), text.kind)
+        names = {*ordered, *_of_kind(self.required, text.kind)}
         is_made_up = text.kind in PROGRAMS and re.fullmatch(r"(path/to/)?\w+\.\w+", text.path or "")
         if not is_made_up or not ordered or len(names) > 1 or self.workspace.paths or text.path in self.base:
             return text
@@ -161,20 +160,13 @@ class Labels:
             return None
         paths = {block.path for block in blocks if text.defines & block.words}
         paths |= {edit.path for edit in labelled if text.defines & self._defined_in(edit.path or "")}
-        paths = {path for path in paths if path and kind_of_file(path) == text.kind and not _uses(text, path)}
-        return paths.pop() if len(paths) == 1 else None
+        return _only([path for path in _of_kind(filter(None, paths), text.kind) if not _uses(text, path)])
 
     def _imported_as(self, text: Text) -> str | None:
-        modules = (
-            {self._imports[name] for name in text.defines if name in self._imports} if text.kind == "py" else set()
-        )
-        is_placeholder = any(re.search("your|my_?module", module) for module in modules)
-        has_name = any(kind_of_file(path) == "py" for path in self.required)
-        return (
-            f"{modules.pop().replace('.', '/')}.py"
-            if len(modules) == 1 and not is_placeholder and not has_name
-            else None
-        )
+        if text.kind != "py" or _of_kind(self.required, "py"):
+            return None
+        module = _only({self._imports[name] for name in text.defines if name in self._imports})
+        return f"{module.replace('.', '/')}.py" if module and not re.search("your|my_?module", module) else None
 
     @cached_property
     def _imports(self) -> dict[str, str]:
@@ -188,28 +180,26 @@ class Labels:
             wanted = [path for path in self.required if _fits(path, text.kind)]
             if not text.kind:
                 wanted = [path for path in wanted if kind_of_file(path) in PROGRAMS] or wanted
-            return _with_extension(self._full(wanted[0])) if len(wanted) == 1 else None
-        if any(kind_of_file(path) == text.kind for path in taken):
+            path = _only(list(map(self._full, wanted)))
+            return "README.md" if path == "README" else path
+        if _of_kind(taken, text.kind):
             return None
-        wanted = [self._full(path) for path in self.required if kind_of_file(path) == text.kind]
-        shown = [path for path in self.shown if kind_of_file(path) == text.kind]
+        wanted = list(map(self._full, _of_kind(self.required, text.kind)))
         if len(wanted) == 1:
             return wanted[0]
-        homes = (
-            [path for path in shown if text.defines & self._defined_in(path)] if len(shown) <= _MOST_CANDIDATES else []
-        )
-        alone = [path for path in self.existing if kind_of_file(path) == text.kind]
-        for candidates in (homes, [path for path in wanted if path not in self.existing], alone if not wanted else []):
-            if len(candidates) == 1:
-                return candidates[0]
-        if wanted or alone:
+        shown, present = _of_kind(self.shown, text.kind), _of_kind(self.existing, text.kind)
+        homes = [path for path in shown if len(shown) <= _MOST_CANDIDATES and text.defines & self._defined_in(path)]
+        if path := _only(homes) or _only([p for p in wanted if p not in self.existing] if wanted else present):
+            return path
+        if wanted or present:
             if taken or (count > 1 and not text.defines):
                 return None
-            raise UnusableReply(f"No file is named for {quoted(trimmed(text.lines)[0])}; put its path above the block.")
-        linked = [path for path in self._linked if kind_of_file(path) == text.kind]
+            raise UnusableReply(
+                f"No file is named for {quoted(first_filled(text.lines))}; put its path above the block."
+            )
         if text.kind == "java" and len(text.defines) == 1:
             return f"{min(text.defines)}.java"
-        return linked[0] if len(linked) == 1 else None if taken else PROGRAMS[text.kind]
+        return _only(_of_kind(self._linked, text.kind)) or (None if taken else PROGRAMS[text.kind])
 
     @cached_property
     def _linked(self) -> list[str]:
@@ -219,18 +209,11 @@ class Labels:
     def _full(self, name: str) -> str:
         """A requirement often gives a file's name without its folder."""
         same = [path for path in self.existing if path.endswith(f"/{name}")] if name not in self.existing else []
-        return same[0] if len(same) == 1 else name
+        return _only(same) or name
 
-    def _defined_in(self, path: str) -> set[str]:
-        return self._symbols.get(path, set())
-
-    @cached_property
-    def _symbols(self) -> dict[str, set[str]]:
-        texts = {path: self.workspace.read(path, self.base) or "" for path in self.shown[:_MOST_CANDIDATES]}
-        return {
-            path: {name for symbol in Syntax(path, [text]).symbols for name in (symbol.name, symbol.short_name)}
-            for path, text in texts.items()
-        }
+    def _find_names(self, path: str) -> set[str]:
+        found = symbols(path, self._read(path)) if path in self.shown[:_MOST_CANDIDATES] else []
+        return {name for symbol in found for name in (symbol.name, symbol.short_name)}
 
     def _best(self, group: list[Text], path: str) -> list[Text]:
         """Models show a draft and then mend it, build a program in steps, and add examples of its use."""
@@ -268,7 +251,7 @@ class Labels:
                 for path in candidates[:_MOST_CANDIDATES]
                 if (old or targets)
                 and (not targets or targets & self._defined_in(path))
-                and old <= {key(line) for line in (self.workspace.read(path, self.base) or "").splitlines()}
+                and old <= set(keys(lines_of(self._read(path))))
             ]
         if len(candidates := candidates or [self._full(path) for path in self.required]) != 1:
             raise UnusableReply("No file is named for a patch; put the path on the line above its block.")
@@ -282,8 +265,12 @@ def _fits(path: str, kind: str) -> bool:
     return own == kind or (not own and posixpath.basename(path).lower().startswith(kind[:4]))
 
 
-def _with_extension(path: str) -> str:
-    return "README.md" if path == "README" else path
+def _of_kind(paths: Iterable[str], kind: str) -> list[str]:
+    return [path for path in paths if kind_of_file(path) == kind]
+
+
+def _only(paths: Collection[str]) -> str | None:
+    return next(iter(paths)) if len(paths) == 1 else None
 
 
 def _uses(text: Text, path: str) -> bool:

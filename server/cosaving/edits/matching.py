@@ -7,9 +7,10 @@ from itertools import accumulate, groupby
 from cosaving.edits.document import Document, Splice
 from cosaving.edits.elision import is_excuse, is_gap
 from cosaving.edits.hunks import Hunk, Step
+from cosaving.edits.lines import filled, first_filled, indent_of, key, readable, reindented
 from cosaving.edits.refusal import UnusableReply, quoted
-from cosaving.edits.sight import Line, key, readable
-from cosaving.edits.syntax import Syntax, indent_of, reindented
+from cosaving.edits.sight import Line
+from cosaving.edits.syntax import Syntax
 
 Rows = list[int]
 """For each old line of a stretch that is not blank, where it is in the file."""
@@ -66,7 +67,7 @@ def match(document: Document, hunk: Hunk, steps: list[Step]) -> list[Splice]:
 
 
 def _old(steps: list[Step]) -> list[str]:
-    return [step.text for step in steps if step.sign != "+" and step.text.strip()]
+    return filled(step.text for step in steps if step.sign != "+")
 
 
 def _changes(steps: list[Step]) -> bool:
@@ -111,8 +112,8 @@ def _around_removals(steps: list[Step]) -> list[list[Step]]:
 
 
 def _locate(document: Document, hunk: Hunk, stretches: list[list[Step]], rows: Sequence[int]) -> list[Rows] | None:
-    filled = [row for row in rows if document.lines[row].text.strip()]
-    view = _View(document, filled)
+    written = [row for row in rows if document.lines[row].text.strip()]
+    view = _View(document, written)
     found = view.find(stretches)
     if not found:
         wanted = {key(line) for steps in stretches for line in _old(steps)}
@@ -122,7 +123,7 @@ def _locate(document: Document, hunk: Hunk, stretches: list[list[Step]], rows: S
             if not all(key(document.lines[row].shown) in wanted for row in note)
             for row in note
         }
-        view = _View(document, [row for row in filled if row not in unquoted])
+        view = _View(document, [row for row in written if row not in unquoted])
         found = view.find(stretches)
     if len(found) < 2:
         return found[0] if found else None
@@ -217,7 +218,7 @@ def _indented(document: Document, steps: list[Step], rows: Rows) -> list[Step]:
         (step.sign, indent_of(step.text), indent_of(document.lines[r].text)) for step, r in zip(old, rows, strict=True)
     ]
     added = [step.text for step in steps if step.sign == "+"]
-    first = next((line for line in added if line.strip()), "")
+    first = first_filled(added)
     if all(written == real for _, written, real in pairs) and (
         any(sign == "-" for sign, _, _ in pairs) or not document.syntax.language
     ):
@@ -227,10 +228,10 @@ def _indented(document: Document, steps: list[Step], rows: Rows) -> list[Step]:
     unit = "\t" if any("\t" in real for _, _, real in pairs) else document.syntax.unit
     moved = added if written == real else reindented(added, written, real, unit)
     # A space after the sign, or none before context, puts new lines one column off.
-    column = len(indent_of(next((line for line in moved if line.strip()), "")))
+    column = len(indent_of(first_filled(moved)))
     columns = {len(real) for _, _, real in pairs}
     if not removed and len(unit) > 2 and column not in columns and not first.lstrip().startswith("*"):
-        if column % len(unit) == 1 and all(line[0] == " " for line in moved if line.strip()):
+        if column % len(unit) == 1 and all(line[0] == " " for line in filled(moved)):
             moved = [line[1:] for line in moved]
         elif column % len(unit) == len(unit) - 1:
             moved = [line and " " + line for line in moved]

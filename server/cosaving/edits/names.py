@@ -71,6 +71,12 @@ def path_alone(line: str) -> str | None:
     return word if looks_like_path(word) else None
 
 
+def file_alone(line: str) -> str | None:
+    """Only a path with a known extension, since in code `self.total` looks like a path too."""
+    path = path_alone(line)
+    return path if path and kind_of_file(path) else None
+
+
 def paths_in(text: str) -> list[str]:
     """The files that a piece of prose mentions, in order. `Job.run` and `os.path` are none."""
     words = (word.rstrip(".:") for word in re.findall(r"[\w./\\~:@+-]+", text) if len(word) <= LONGEST_LABEL)

@@ -3,8 +3,9 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from cosaving.edits.sight import Line, Sight, key
-from cosaving.edits.syntax import Syntax, indent_of, reindented
+from cosaving.edits.lines import first_filled, indent_of, key, reindented
+from cosaving.edits.sight import Line, Sight
+from cosaving.edits.syntax import Syntax
 from cosaving.workspace.symbols import Symbol
 
 _NONE = range(0)
@@ -86,7 +87,7 @@ class Notes:
         outer = indent_of(after.lines[owner.start])
         has_block = owner.body < owner.end or after.lines[owner.end - 1].rstrip().endswith(":")
         if note.describes and note.is_docstring and has_block:
-            inner = next((indent_of(line) for line in after.lines[owner.body : owner.end] if line.strip()), "")
+            inner = indent_of(first_filled(after.lines[owner.body : owner.end]))
             return owner.body, inner or outer + after.unit, owner.doc if owner.doc.start >= owner.body else _NONE
         if note.describes:
             row = after.top(owner)

@@ -5,15 +5,15 @@ import re
 from cosaving.edits.definitions import define, remove
 from cosaving.edits.document import Document, Splice
 from cosaving.edits.elision import is_gap
-from cosaving.edits.hunks import Hunk, Step, trimmed
+from cosaving.edits.hunks import Hunk, Step
 from cosaving.edits.imports import join_imports
 from cosaving.edits.intent import Intent
+from cosaving.edits.lines import filled, first_filled, indent_of, key, keys, reindented, trimmed
 from cosaving.edits.matching import match
 from cosaving.edits.refusal import UnusableReply, quoted
 from cosaving.edits.rewriting import apply_block
-from cosaving.edits.sight import key
 from cosaving.edits.snippets import Piece, Snippet, read_snippet
-from cosaving.edits.syntax import Syntax, indent_of, reindented
+from cosaving.edits.syntax import Syntax
 
 _ATTRIBUTE = re.compile(r"\s*(self|this)\.#?\w+ *[:=]")
 
@@ -27,15 +27,15 @@ def in_order(document: Document, hunks: list[Hunk]) -> list[Hunk]:
 
 def apply_hunk(document: Document, hunk: Hunk, intent: Intent) -> None:
     steps = hunk.steps
-    filled = [step for step in steps if step.text.strip()]
-    signs = {step.sign for step in filled}
-    if _removes_target(document, hunk, filled):
+    written = [step for step in steps if step.text.strip()]
+    signs = {step.sign for step in written}
+    if _removes_target(document, hunk, written):
         remove(document, hunk.target)
     elif hunk.searched is None and hunk.number is None and _is_plain(document, hunk):
         _add(document, hunk, hunk.lines, intent, signed=False)
     elif signs == {"+"}:
         added = [step.text for step in steps if step.sign == "+"]
-        spaced = hunk.searched is None and filled[0].text[:2].strip() and all(s.text[0] == " " for s in filled)
+        spaced = hunk.searched is None and written[0].text[:2].strip() and all(s.text[0] == " " for s in written)
         _add(document, hunk, [line[1:] for line in added] if spaced else added, intent, signed=True)
     elif not document.lines:
         raise UnusableReply(f"{document.path} is empty or does not exist, so no old line matches; send it whole.")
@@ -45,14 +45,14 @@ def apply_hunk(document: Document, hunk: Hunk, intent: Intent) -> None:
         document.apply(join_imports(document, imports))
 
 
-def _removes_target(document: Document, hunk: Hunk, filled: list[Step]) -> bool:
+def _removes_target(document: Document, hunk: Hunk, written: list[Step]) -> bool:
     """`DELETE`, or a minus on nothing but the signature."""
     if not hunk.target:
         return False
     if [line.strip().upper() for line in hunk.lines] in (["DELETE"], ["REMOVE"], ["-"]):
         return True
-    removed = [key(step.text) for step in filled if not is_gap(step.text)]
-    return {step.sign for step in filled} == {"-"} and any(
+    removed = [key(step.text) for step in written if not is_gap(step.text)]
+    return {step.sign for step in written} == {"-"} and any(
         symbol.kind != "section"
         and removed == [key(line) for line in document.syntax.lines[symbol.start : symbol.body]]
         for symbol in document.syntax.find(hunk.target)
@@ -61,7 +61,7 @@ def _removes_target(document: Document, hunk: Hunk, filled: list[Step]) -> bool:
 
 def _is_plain(document: Document, hunk: Hunk) -> bool:
     """No line has a sign, or those that seem to are a string's content or the bullets of a section."""
-    signed = {row for row, line in enumerate(hunk.lines) if line[:1] in ("+", "-")}
+    signed = hunk.signed_rows
     if not signed or 0 in signed:
         return not signed
     if _old_lines_exist(document, hunk):
@@ -73,26 +73,21 @@ def _is_plain(document: Document, hunk: Hunk) -> bool:
 
 
 def _old_lines_exist(document: Document, hunk: Hunk) -> bool:
-    present = {"", *(key(line.shown) for line in document.lines)}
-    return all(key(step.text) in present for step in hunk.steps if step.sign != "+")
+    return document.keys.issuperset(keys(step.text for step in hunk.steps if step.sign != "+"))
 
 
 def as_hunk(document: Document, lines: list[str]) -> Hunk | None:
     """A block of -/+ lines that came without its `@@`."""
     hunk = Hunk(trimmed(lines))
-    signed = {row for row, line in enumerate(hunk.lines) if line[:1] in ("+", "-")}
+    signed = hunk.signed_rows
     if document.syntax.language:
         written = Syntax(document.path, hunk.lines)
         if not signed or signed <= written.string_rows | written.note_rows or not (document.lines or 0 in signed):
             return None
-        parses = written.tree is not None and not written.tree.root_node.has_error
-        return hunk if not parses or _old_lines_exist(document, hunk) else None
-    has_old = any(step.sign != "+" and step.text.strip() for step in hunk.steps)
+        return hunk if not written.parses or _old_lines_exist(document, hunk) else None
     adds = any(line.startswith("+") for line in hunk.lines)
-    is_kept = any(line.shown.startswith("+") for line in document.lines)
-    return (
-        hunk if adds and not is_kept and document.lines and (not has_old or _old_lines_exist(document, hunk)) else None
-    )
+    pluses_are_text = any(line.shown.startswith("+") for line in document.lines)
+    return hunk if adds and not pluses_are_text and document.lines and _old_lines_exist(document, hunk) else None
 
 
 def _leading_imports(document: Document, hunk: Hunk, steps: list[Step]) -> tuple[list[Piece], list[Step]]:
@@ -120,7 +115,7 @@ def _add(document: Document, hunk: Hunk, lines: list[str], intent: Intent, *, si
         define(document, hunk.target, snippet.pieces, intent)
     else:
         raise UnusableReply(
-            f"The hunk from {quoted(trimmed(lines)[0])} on is no whole definition that parses; "
+            f"The hunk from {quoted(first_filled(lines))} on is no whole definition that parses; "
             "send all of one, or -/+ lines with context."
         )
 
@@ -131,9 +126,9 @@ def _at_the_end(document: Document, hunk: Hunk, lines: list[str]) -> Splice | No
     if len(named := syntax.find(hunk.target)) != 1 or named[0].body >= named[0].end:
         return None
     symbol, row = named[0], named[0].end - (syntax.language != "python")
-    body = [line for line in syntax.lines[symbol.body : symbol.end] if line.strip()]
+    body = filled(syntax.lines[symbol.body : symbol.end])
     if symbol.short_name in ("__init__", "constructor"):
-        sets = all(_ATTRIBUTE.match(line) or line.lstrip().startswith(("#", "//")) for line in lines if line.strip())
+        sets = all(_ATTRIBUTE.match(line) or line.lstrip().startswith(("#", "//")) for line in filled(lines))
         is_clear = sets and not any(line.split()[0].rstrip(";") == "return" for line in body)
     else:
         row = symbol.end - 1
@@ -154,7 +149,7 @@ def _is_placeable(snippet: Snippet, hunk: Hunk) -> bool:
 def _add_text(document: Document, hunk: Hunk, lines: list[str], signed: bool) -> None:
     """Where there is no grammar, the symbols are sections under their headings."""
     named = document.syntax.find(hunk.target) if hunk.target else []
-    first = trimmed(lines)[0]
+    first = first_filled(lines)
     is_section = first.startswith(("#", "[")) and document.path.endswith((".md", ".toml", ".ini", ".cfg"))
     is_vague = len(named) > 1 or (not is_section and (not signed or (hunk.target and not named)))
     if is_vague or 0 < (hunk.number or 0) < len(document.lines):

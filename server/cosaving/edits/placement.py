@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from cosaving.edits.document import Document, Splice
 from cosaving.edits.elision import is_gap
+from cosaving.edits.lines import indent_of, key, keys
 from cosaving.edits.refusal import UnusableReply, quoted
-from cosaving.edits.sight import key
 from cosaving.edits.snippets import CONTAINERS, Piece, statements
-from cosaving.edits.syntax import indent_of
 from cosaving.workspace.symbols import Symbol
 
 _NAME = re.compile(r"""(?<![\w$."'])[A-Za-z_$][\w$]*""")
@@ -154,7 +153,7 @@ class Layout:
         return indent_of(self.syntax.lines[symbol.start]) == self.inner_indent(self.parent(symbol))
 
     def _known_statement(self, piece: Piece, lines: list[str]) -> Splice | None:
-        code = [key(line) for line in piece.code if line.strip()]
+        code = keys(piece.code)
         if (len(code) == 1 and code[0] in self._keys) or tuple(code) in self._known:
             return None
         if not self._guard or not MAIN_GUARD.match(code[0]):
@@ -171,7 +170,7 @@ class Layout:
 
     @cached_property
     def _known(self) -> set[tuple[str, ...]]:
-        return {tuple(key(line) for line in piece.code if line.strip()) for piece in self._statements}
+        return {tuple(keys(piece.code)) for piece in self._statements}
 
     @cached_property
     def _statements(self) -> list[Piece]:

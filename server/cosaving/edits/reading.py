@@ -8,18 +8,18 @@ from pathlib import PurePosixPath
 from cosaving.data import Changes
 from cosaving.edits.document import Document
 from cosaving.edits.fences import Block, find_blocks
-from cosaving.edits.hunks import PATCH_FORM, Command, Patch, read_command, read_patches, trimmed
+from cosaving.edits.hunks import PATCH_FORM, Command, Patch, read_command, read_patches
 from cosaving.edits.intent import Intent
 from cosaving.edits.labels import Labels, Text
-from cosaving.edits.names import PROGRAMS, canonical, kind_of_file, looks_like_path, path_alone, paths_in
+from cosaving.edits.lines import filled, first_filled, key, keys, last_filled, lines_of, trimmed
+from cosaving.edits.names import PROGRAMS, canonical, file_alone, kind_of_file, looks_like_path, path_alone, paths_in
 from cosaving.edits.patching import apply_hunk, as_hunk, in_order
 from cosaving.edits.refusal import UnusableReply
 from cosaving.edits.rewriting import apply_block, stops_short
-from cosaving.edits.sight import Sight, key
+from cosaving.edits.sight import Sight
 from cosaving.edits.syntax import Syntax
 from cosaving.edits.thinking import without_thinking
 from cosaving.workspace.snapshot import Workspace
-from cosaving.workspace.symbols import split_lines
 
 __all__ = ["PATCH_FORM", "Asked", "UnusableReply", "read_reply", "without_thinking"]
 
@@ -55,7 +55,7 @@ def read_reply(
     edits = _edits(reply, Labels(workspace, base, requirement, seen, reply), finished)
     asked = [word for edit in edits if isinstance(edit, Command) and edit.verb == "SHOW" for word in edit.words]
     edits = [edit for edit in edits if not (isinstance(edit, Command) and edit.verb == "SHOW")]
-    if asked and all(isinstance(edit, Text) and edit.is_guess for edit in edits):
+    if asked and all(map(_is_guess, edits)):
         return Asked(tuple(dict.fromkeys(asked)))
     state = _State(workspace, base, Sight(workspace, seen, reply, requirement), Intent(requirement))
     if not state.apply(edits):
@@ -65,9 +65,10 @@ def read_reply(
 
 
 def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
-    blocks, rest = _blocks([line.rstrip("\r\n") for line in split_lines(reply)])
-    last = next((line for line in reversed(rest) if line.strip()), "")
-    dangles = (blocks and not blocks[-1].closed) or kind_of_file(path_alone(last) or "") or last.strip() in ("`", "``")
+    """What the reply means, each with its file, and without its examples."""
+    blocks, rest = _blocks(lines_of(reply))
+    last = last_filled(rest)
+    dangles = (blocks and not blocks[-1].closed) or file_alone(last) or last.strip() in ("`", "``")
     if finished is False or (dangles and not finished):
         raise UnusableReply(_CUT_OFF)
     _limit(len(blocks))
@@ -95,15 +96,19 @@ def _edits(reply: str, labels: Labels, finished: bool | None) -> list[Edit]:
     edits += filter(None, map(read_command, rest))
     _limit(sum(len(edit.hunks) if isinstance(edit, Patch) else 1 for edit in edits))
     guesses = [edit for edit in edits if isinstance(edit, Text) and edit.is_guess]
-    sure = [edit for edit in edits if not (isinstance(edit, Text) and edit.is_guess)]
+    sure = [edit for edit in edits if not _is_guess(edit)]
     edits = [*sure, *labels.settle(guesses, [edit for edit in sure if not isinstance(edit, Command)])]
     return [labels.corrected(edits[0])] if len(edits) == 1 and isinstance(edits[0], Text) else edits
 
 
+def _is_guess(edit: Edit) -> bool:
+    return isinstance(edit, Text) and edit.is_guess
+
+
 def _commands(block: Block, label: str | None) -> list[Command]:
     """Those of a block that holds nothing else, unless it is SQL or the like."""
-    lines = [line for line in block.lines if line.strip()]
-    if label and [line.strip() for line in lines] == ["DELETE"]:
+    lines = filled(block.lines)
+    if label and keys(lines) == ["DELETE"]:
         return [Command("DELETE", (label,))]
     commands = list(filter(None, map(read_command, lines)))
     is_ours = block.kind != "sql" and (not label or kind_of_file(label) in (*PROGRAMS, "md"))
@@ -120,7 +125,7 @@ def _blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
     blocks, rest = find_blocks(lines)
     if len(blocks) == 1 and blocks[0].kind == "md" and not any(map(path_alone, blocks[0].prose)):
         inner, after = find_blocks(blocks[0].lines)  # The whole answer, wrapped in a fence of its own.
-        if inner and kind_of_file(path_alone(next(iter(trimmed(inner[0].prose)), "")) or "") not in ("", "md"):
+        if inner and kind_of_file(path_alone(first_filled(inner[0].prose)) or "") not in ("", "md"):
             return inner, after
     if len(blocks) == 1 and not (blocks[0].closed or blocks[0].info or trimmed(blocks[0].lines)):
         lines, blocks, rest = blocks[0].prose, [], blocks[0].prose  # A small model may write only the closing fence.
@@ -129,12 +134,14 @@ def _blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
     label = code[:1] if path_alone(code[0]) else []
     bare = Syntax("_.py", code[len(label) :])
     defines = any(symbol.kind != "variable" or "= lambda" in bare.lines[symbol.start] for symbol in bare.symbols)
-    if defines and bare.tree and not bare.tree.root_node.has_error:
+    if defines and bare.parses:
         return [Block(list(bare.lines), label, "python", range(len(lines)), closed=False)], []
     return blocks, rest
 
 
 class _State:
+    """The code while the edits are made to it, one after another."""
+
     def __init__(self, workspace: Workspace, base: Changes, sight: Sight, intent: Intent) -> None:
         self.workspace, self.sight, self.intent = workspace, sight, intent
         self.texts = dict(base)

@@ -1,17 +1,15 @@
 """A block with no markers is the whole file, unless it is plainly some of the file's definitions."""
 
-import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 from cosaving.edits.definitions import define
 from cosaving.edits.document import Document
-from cosaving.edits.hunks import trimmed
 from cosaving.edits.intent import Intent
+from cosaving.edits.lines import filled, first_filled, key, keys, words_in
 from cosaving.edits.names import PROGRAMS, kind_of_file
 from cosaving.edits.placement import MAIN_GUARD
 from cosaving.edits.refusal import UnusableReply, quoted
-from cosaving.edits.sight import key
 from cosaving.edits.snippets import Piece, Snippet, read_snippet, statements
 from cosaving.edits.syntax import Syntax
 
@@ -28,7 +26,7 @@ def apply_block(
     """`moved` holds the names that the reply defines in other files. `is_guess` says that no label named this one."""
     path = document.path
     if any(line.text.strip() for line in document.lines):
-        if not trimmed(lines):
+        if not filled(lines):
             raise UnusableReply(f"The block for {path} is empty; to remove the file, send `DELETE {path}`.")
         if not in_hunk:
             document.refuse_excuses(lines)
@@ -39,7 +37,7 @@ def apply_block(
             return
         if block.is_fragment(is_doubtful=in_hunk or is_guess):
             raise UnusableReply(
-                f"The block from {quoted(trimmed(lines)[0])} on seems to be only a part of {path}; "
+                f"The block from {quoted(first_filled(lines))} on seems to be only a part of {path}; "
                 "give the path, then the whole file or -/+ lines with context."
             )
     document.apply([document.rewrite(0, len(document.lines), lines)])
@@ -47,9 +45,8 @@ def apply_block(
 
 def stops_short(document: Document, lines: list[str]) -> bool:
     """Whether a block that no fence closes looks cut off, whatever the server says about it."""
-    old, new = ([key(line) for line in side if line.strip()] for side in (document.syntax.lines, lines))
-    tree = Syntax(document.path, lines).tree
-    if not new or (tree and tree.root_node.has_error):
+    old, new, written = keys(document.syntax.lines), keys(lines), Syntax(document.path, lines)
+    if not new or (written.language and not written.parses):
         return True
     return new[-1:] != old[-1:] and any(line.startswith(new[-1]) for line in old)
 
@@ -59,8 +56,7 @@ class _Comparison:
 
     def __init__(self, document: Document, new: Syntax, intent: Intent, moved: Container[str]) -> None:
         self.document, self.old, self.new, self.intent, self.moved = document, document.syntax, new, intent, moved
-        self.before = {key(line.shown) for line in document.lines} - {""}
-        self.after = set(map(key, new.lines)) - {""}
+        self.before, self.after = document.keys, set(keys(new.lines))
         self.is_rewrite = intent.sweeping or intent.drops_file(document.path)
 
     @cached_property
@@ -91,7 +87,7 @@ class _Comparison:
         if in_hunk or self.is_rewrite:
             return in_hunk
         names = {piece.name for piece in sent}
-        if self.document.is_draft and names and names.isdisjoint(_words(list(self.old.lines))):
+        if self.document.is_draft and names and names.isdisjoint(_words(self.old.lines)):
             return False  # Another go at the same file, under other names.
         return not self._repeats_most() and (bool(self.left_out) or self._lacks_setting(old, snippet.pieces))
 
@@ -103,7 +99,7 @@ class _Comparison:
     def _lacks_setting(self, old: list[Piece], new: list[Piece]) -> bool:
         """Whether imports, constants or statements are missing. A draft may shed those that it does not use."""
         sent = {piece.name or key(piece.code[0]) for piece in new}
-        words = _words(list(self.new.lines))
+        words = _words(self.new.lines)
         for piece in old:
             is_setting = not piece.symbol or piece.is_variable
             if not is_setting or (piece.name or key(piece.code[0])) in sent or self.intent.drops(piece.name):
@@ -117,7 +113,7 @@ class _Comparison:
         return False
 
     def is_fragment(self, is_doubtful: bool) -> bool:
-        if self.old.language and trimmed(list(self.new.lines))[0][0].isspace() and not self.new.named:
+        if self.old.language and first_filled(self.new.lines)[0].isspace() and not self.new.named:
             return True
         if self.is_rewrite:
             return False
@@ -132,10 +128,10 @@ class _Comparison:
         return loses_all and (is_small or not (self.new.named or self.document.is_draft))
 
 
-def _words(lines: list[str]) -> set[str]:
-    return set(re.findall(r"\w+", "\n".join(lines))) - {"import", "from", "as", "const"}
+def _words(lines: Iterable[str]) -> set[str]:
+    return words_in(lines) - {"import", "from", "as", "const"}
 
 
 def _bodies(syntax: Syntax) -> set[str]:
     functions = (symbol for symbol in syntax.symbols if symbol.kind == "function")
-    return {"\n".join(filter(None, map(key, syntax.lines[symbol.start : symbol.end]))) for symbol in functions}
+    return {"\n".join(keys(syntax.lines[symbol.start : symbol.end])) for symbol in functions}

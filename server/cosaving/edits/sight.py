@@ -1,16 +1,13 @@
 """What the model was shown, and how a file's lines looked to it."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
+from cosaving.edits.lines import RAW_BYTE, key, keys, readable
 from cosaving.edits.refusal import UnusableReply, quoted
 from cosaving.secrets import MASK
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.symbols import split_lines
-
-_RAW_BYTE = re.compile("[\udc80-\udcff]")
-_LOST = re.compile("\ufffd+")
 
 
 @dataclass(eq=False, slots=True)
@@ -25,19 +22,11 @@ class Line:
     """A hidden docstring or comment lies directly above."""
 
 
-def readable(text: str) -> str:
-    return text if text.isascii() else _LOST.sub("\ufffd", _RAW_BYTE.sub("\ufffd", text))
-
-
-def key(line: str) -> str:
-    return readable(line).strip().lstrip("\ufeff")
-
-
 class Sight:
     def __init__(self, workspace: Workspace, seen: str, reply: str, requirement: str) -> None:
         self._workspace = workspace
-        self._seen = _keys(split_lines(seen))
-        self._repeated = _keys(split_lines(reply))
+        self._seen = _spelled(seen)
+        self._repeated = _spelled(reply)
         self.masks = MASK in seen and MASK not in requirement
         self.quoted: set[str] = set()
         """The lines that the reply's hunks look for."""
@@ -61,10 +50,10 @@ class Sight:
         return self.shows(line) or key(line.shown) in self._repeated
 
 
-def _keys(lines: Iterable[str]) -> set[str]:
+def _spelled(text: str) -> set[str]:
     """The conversation holds earlier patches too, whose lines carry a sign."""
-    keys = {key(line) for line in lines}
-    return keys | {line[1:].strip() for line in keys if line[:1] in ("+", "-")}
+    lines = set(keys(split_lines(text)))
+    return lines | {line[1:].strip() for line in lines if line[0] in "+-"}
 
 
 class Originals:
@@ -79,9 +68,9 @@ class Originals:
             for word in re.findall(r"[\w\udc80-\udcff]+", line.text):
                 self._words.setdefault(readable(word), set()).add(word)
         text = "".join(line.text for line in lines)
-        self._marks = ["\ufffd"] * ("\ufffd" not in text or bool(_RAW_BYTE.search(text)))
+        self._marks = ["\ufffd"] * ("\ufffd" not in text or bool(RAW_BYTE.search(text)))
         self._marks += [MASK] * (sight.masks and (MASK not in text or any(MASK in line for line in self._lines)))
-        self._legacy = not text.isascii() and _RAW_BYTE.sub("", text).isascii()
+        self._legacy = not text.isascii() and RAW_BYTE.sub("", text).isascii()
 
     def restore(self, line: str) -> str:
         if len(originals := self._lines.get(key(line), ())) == 1:
@@ -90,7 +79,7 @@ class Originals:
             line = re.sub(r"[\w\ufffd]+", self._word, line)
         if MASK in line and MASK in self._marks:
             raise UnusableReply(f"{quoted(line)} would write {MASK} into {self._path}; leave such lines as they are.")
-        if self._legacy and not _RAW_BYTE.sub("", line).isascii():
+        if self._legacy and not RAW_BYTE.sub("", line).isascii():
             raise UnusableReply(f"{self._path} is not UTF-8; use only ASCII in new lines such as {quoted(line)}.")
         if "\ufffd" in line and "\ufffd" in self._marks and self._lines:
             raise UnusableReply(f"{quoted(line)} has bytes that were not shown; leave that line of {self._path} alone.")

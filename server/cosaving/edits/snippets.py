@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from cosaving.edits.elision import is_excuse, is_gap
-from cosaving.edits.syntax import Syntax, indent_of, reindented
+from cosaving.edits.lines import indent_of, reindented
+from cosaving.edits.syntax import Syntax
 from cosaving.workspace.symbols import Symbol, rows
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def _parsed(written: Syntax, gaps: set[int], shell: str | None) -> Snippet | Non
     filler = "..." if written.language == "python" else ""
     parsable = [indent_of(line) + filler if row - shift in gaps else line for row, line in enumerate(lines)]
     source = Syntax(written.path, lines, "".join(line + "\n" for line in parsable))
-    if not source.tree or source.tree.root_node.has_error:
+    if not source.tree or not source.parses:
         return None
     scope: Node | None = source.tree.root_node
     while shell and scope and scope.type not in ("class_body", "object"):

@@ -1,15 +1,14 @@
-"""What the patcher needs to know about a text beyond its symbols: notes, strings and indentation."""
+"""A text as its grammar sees it: symbols, notes and strings."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cosaving.workspace.symbols import Symbol, language, parse, rows, symbols
+from cosaving.edits.lines import indent_of, indent_unit
+from cosaving.workspace.symbols import Symbol, language, parse, rows, symbols_in
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node, Query, Tree
@@ -42,9 +41,13 @@ class Syntax:
     def tree(self) -> Tree | None:
         return parse(self.path, self.text)
 
+    @property
+    def parses(self) -> bool:
+        return self.tree is not None and not self.tree.root_node.has_error
+
     @cached_property
     def symbols(self) -> list[Symbol]:
-        return symbols(self.path, self.text)
+        return symbols_in(self.tree, self.text)
 
     @cached_property
     def named(self) -> dict[str, list[Symbol]]:
@@ -136,33 +139,3 @@ def _query(grammar: Language, name: str) -> Query:
     from tree_sitter import Query
 
     return Query(grammar, _QUERIES[name])
-
-
-def indent_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def indent_unit(lines: Sequence[str]) -> str:
-    """What a block is usually indented by, or the empty string if none is."""
-    steps = Counter(
-        indent_of(inner)[len(indent_of(outer)) :]
-        for outer, inner in pairwise(line for line in lines if line.strip())
-        if outer.rstrip().endswith((":", "{")) and len(indent_of(inner)) > len(indent_of(outer))
-    )
-    return steps.most_common(1)[0][0] if steps else ""
-
-
-def reindented(lines: Sequence[str], old: str, new: str, unit: str, fixed: Container[int] = ()) -> list[str]:
-    """Moves lines from indentation `old` to `new`, in the file's kind of white space. Rows in `fixed` stay."""
-    tabs = "\t" in unit
-    width = len(indent_unit(lines).strip("\t")) or 4 if tabs else len(unit)
-    moved = []
-    for row, line in enumerate(lines):
-        indent = indent_of(line)
-        if row in fixed or not line.strip() or (old == new and ("\t" in indent) == tabs):
-            moved.append(line)
-            continue
-        columns = max(0, sum(sign * len(i.expandtabs(width)) for sign, i in ((1, indent), (-1, old), (1, new))))
-        indent = "\t" * (columns // width) + " " * (columns % width) if tabs else " " * columns
-        moved.append(indent + line.lstrip(" \t"))
-    return moved

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cosaving.edits.fences import find_blocks
+from cosaving.edits.lines import lines_of
 from cosaving.workspace.symbols import split_lines
 
 _TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>|\[(/?)THINK\]")
@@ -28,11 +29,10 @@ def without_thinking(text: str) -> str:
 
 
 def _tags(text: str) -> Iterator[tuple[int, int, bool]]:
-    lines = split_lines(text)
-    blocks, _ = find_blocks([line.rstrip("\r\n") for line in lines])
+    blocks, _ = find_blocks(lines_of(text))
     block_at = {row: block for block in blocks for row in block.rows[1:]}
     offset, thinking = 0, False
-    for row, line in enumerate(lines):
+    for row, line in enumerate(split_lines(text)):
         block = block_at.get(row)
         first, last = len(line) - len(line.lstrip()), len(line.rstrip())
         for tag in _TAG.finditer(line):
