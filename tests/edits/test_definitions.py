@@ -243,3 +243,28 @@ OTHERS = {
 def test_other_languages(edit, path):
     before, block, expected = OTHERS[path]
     assert edit(before, block, path) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "sent", "joined"),
+    [
+        ("a.py", "import os, sys", "import os", "import os, sys"),
+        ("a.js", 'import A from "a";', 'import A, { b } from "a";', 'import A from "a";\nimport { b } from "a";'),
+        ("a.js", 'import A, { b } from "a";', 'import { b } from "a";', 'import A, { b } from "a";'),
+        ("a.js", 'const fs = require("fs");', 'const fs = require("node:fs");', 'const fs = require("fs");'),
+        ("a.rs", "use a::B;", "use a::{B, C};", "use a::{B, C};"),
+        ("a.rs", "use a::{B, C};", "use a::B;\nuse d::{self};", "use a::{B, C};\nuse d::{self};"),
+    ],
+)
+def test_a_name_is_not_imported_twice(edit, path, old, sent, joined):
+    assert edit(f"{old}\n", f"@@\n{sent}", path) == f"{joined}\n"
+
+
+def test_an_entry_of_a_table_is_no_statement_of_the_file(refusal):
+    refusal('a.py\n```\n@@ __all__\n+"b",\n```', {"a.py": '__all__ = ["a"]\n'})
+
+
+def test_the_head_and_the_docstring_of_a_class_that_is_sent_in_part(edit):
+    head = 'class Job(Other):\n    """Runs."""\n'
+    changed = edit(JOBS, f"@@ Job\n{head}    def run(self):\n        return 1")
+    assert changed == JOBS.replace("class Job(Base):\n", head)

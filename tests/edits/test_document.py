@@ -116,6 +116,15 @@ def test_real_stubs_and_ordinary_comments_are_fine(edit, extra):
     assert edit(HELPERS, HELPERS + extra.rstrip()).split() == (HELPERS + extra).split()
 
 
+def test_a_heading_is_an_excuse_only_where_lines_go(edit, refusal):
+    longer = "# Tool\nText.\n## Other functions\n"
+    for block in (longer.rstrip(), "@@\n Text.\n+## Other functions"):
+        assert edit("# Tool\nText.\n", block, "R.md") == longer
+    styles = {"a.css": "a {}\nb {}\nc {}\n"}
+    for block in ("a {}\nb {}\n/* other styles */", "@@\n-c {}\n+/* other styles */", "@@\n c {}\n+/* ... */"):
+        assert "leaves out code" in refusal(f"a.css\n```\n{block}\n```", styles)
+
+
 def test_such_a_comment_that_was_already_there(edit):
     text = "# ... other helpers as before ...\nN = 1\n"
     assert edit(text, text.replace("1", "2").rstrip()) == text.replace("1", "2")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from cosaving.edits.elision import is_excuse, is_gap, is_stub
+from cosaving.edits.elision import is_excuse, is_gap, is_heading, is_stub
 from cosaving.edits.lines import first_filled, indent_of, key, keys, readable
 from cosaving.edits.notes import Notes
 from cosaving.edits.refusal import UnusableReply, quoted
@@ -66,6 +66,9 @@ class Document:
             if start < done:
                 raise UnusableReply(f"Two edits change the same lines of {self.path}; send each change once.")
             lines += self.lines[done:start]
+            if self._all:
+                written = [item for item in new if isinstance(item, str)]
+                self.refuse_excuses(written, drops_lines=len(new) - len(written) < end - start)
             replaced = start
             for item in new:
                 if isinstance(item, str):
@@ -80,13 +83,12 @@ class Document:
 
     def _new_line(self, text: str, end: str) -> Line:
         text = text.removeprefix(BOM)
-        if self._all:
-            self.refuse_excuses([text])
         return Line(self._originals.restore(text), end, readable(text))
 
-    def refuse_excuses(self, lines: Iterable[str]) -> None:
+    def refuse_excuses(self, lines: Iterable[str], *, drops_lines: bool) -> None:
+        """Where no line goes, "Other helpers" is a heading."""
         for line in lines:
-            if is_excuse(line) and key(line) not in self._had:
+            if is_excuse(line) and key(line) not in self._had and (drops_lines or not is_heading(line)):
                 raise self.elided(line)
 
     def elided(self, line: str) -> UnusableReply:

@@ -43,6 +43,11 @@ def is_excuse(line: str) -> bool:
     return dotted or _LEFT_OUT.fullmatch(words) is not None
 
 
+def is_heading(excuse: str) -> bool:
+    """One that only names some things, and says nothing of them."""
+    return not re.search(rf"\.\.\.|…|\b(rest|code|same|brevity)\b| {_SAME}", excuse.lower())
+
+
 def is_stub(line: str) -> bool:
     """A definition with `...` for a body, on one line."""
     return _STUB.search(line.rstrip()[-_LONGEST:]) is not None

@@ -14,7 +14,7 @@ _MOST = 50
 
 
 class _Import(NamedTuple):
-    """`from a import b, c` and `import {b, c} from "a"` are a head, names and a tail. Others are all head."""
+    """`from a import b, c`, `import {b} from "a"` and `use a::b` are a head, names and a tail. Others are all head."""
 
     head: str
     names: tuple[str, ...] = ()
@@ -22,10 +22,10 @@ class _Import(NamedTuple):
 
     @property
     def source(self) -> str:
-        return re.sub(r"""[\s;'"]""", "", self.head + self.tail)
+        return re.sub(r"""[\s;'"]|node:""", "", self.head + self.tail)
 
     def __str__(self) -> str:
-        return self.head + ", ".join(self.names) + self.tail
+        return re.sub(r"::\{(?!self\b)(\w+)\}", r"::\1", self.head + ", ".join(self.names) + self.tail)
 
 
 def join_imports(document: Document, new: list[Piece]) -> list[Splice]:
@@ -55,13 +55,21 @@ def join_imports(document: Document, new: list[Piece]) -> list[Splice]:
 
 
 def _read(piece: Piece) -> Iterator[_Import]:
+    """Each name in one spelling, since JavaScript and Rust refuse a name that is imported twice."""
     language = piece.source.language
     text = " ".join(re.split(r"(?:^|\s)(?:#|//)", line, maxsplit=1)[0].strip() for line in piece.code).strip()
+    if language == "rust" and "{" not in text:
+        text = re.sub(r"::(\w+(?: as \w+)?);$", r"::{\1};", text)
+    elif both := re.fullmatch(r"import ([\w$]+), *(\{.*\})(.*)", text):
+        yield _Import(f"import {both[1]}{both[3]}")
+        text = f"import {both[2]}{both[3]}"
     if language == "go":
         yield from (_Import(f"import {spec}") for spec in re.findall(r'(?:(?<![\w.])[\w.]+ )?"[^"]*"', text[6:]))
     elif language == "python" and text.startswith("from") and " import " in text and "*" not in text:
         head, _, names = text.partition(" import ")
         yield _Import(f"{head} import ", _names(names.strip("() ")))
+    elif language == "python" and text.startswith("import "):
+        yield from (_Import(f"import {name}") for name in _names(text.removeprefix("import ")))
     elif language != "python" and text.count("{") == text.count("}") == 1:
         head, _, rest = text.partition("{")
         names, _, tail = rest.partition("}")

@@ -143,7 +143,8 @@ def _is_placeable(snippet: Snippet, hunk: Hunk) -> bool:
     loose = [piece for piece in snippet.pieces if piece.role == "statement"]
     if hunk.number is not None:
         loose += [piece for piece in snippet.pieces if piece.is_variable]
-    return bool(snippet.pieces) and not any(piece.code[0][:1].isspace() for piece in loose)
+    lies_within = any(piece.code[0][:1].isspace() or piece.code[-1].rstrip().endswith(",") for piece in loose)
+    return bool(snippet.pieces) and not lies_within
 
 
 def _add_text(document: Document, hunk: Hunk, lines: list[str], signed: bool) -> None:

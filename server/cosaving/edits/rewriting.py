@@ -28,9 +28,9 @@ def apply_block(
     if any(line.text.strip() for line in document.lines):
         if not filled(lines):
             raise UnusableReply(f"The block for {path} is empty; to remove the file, send `DELETE {path}`.")
-        if not in_hunk:
-            document.refuse_excuses(lines)
         block = _Comparison(document, Syntax(path, lines), intent, moved)
+        if not in_hunk:
+            document.refuse_excuses(lines, drops_lines=not block.before <= block.after)
         snippet = read_snippet(path, lines)
         if snippet and ((in_hunk and not snippet.pieces) or block.is_excerpt(snippet, in_hunk)):
             define(document, "", snippet.pieces, intent)
