@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
@@ -36,12 +36,7 @@ async def examine(home: Path, root: Path, **given: Any) -> list[Part]:
         parts = [Part(name="limits", state="ok", text=limits), *await examine_model(settings)]
     except CosavingError as error:
         parts = [Part(name="settings", state="problem", text=str(error))]
-    return [
-        *parts,
-        _sandbox(),
-        await _interpreter(root),
-        _store(home),
-    ]
+    return [*parts, _sandbox(), await _interpreter(root), _store(home)]
 
 
 def _periods(settings: Settings) -> str:
@@ -114,10 +109,10 @@ async def _interpreter(root: Path) -> Part:
 
 def _store(home: Path) -> Part:
     try:
-        store = Store(home)
-        if (health := store.execute("PRAGMA quick_check(1)")[0][0]) != "ok":
-            raise store.damaged(health)
-        runs, today = store.execute("SELECT count(*) FROM runs")[0][0], store.spent_since(date.today())
+        with closing(Store(home)) as store:
+            if (health := store.execute("PRAGMA quick_check(1)")[0][0]) != "ok":
+                raise store.damaged(health)
+            runs, today = store.execute("SELECT count(*) FROM runs")[0][0], store.spent_since(date.today())
     except CosavingError as error:
         return Part(name="store", state="problem", text=str(error))
     spent = f"today {today.tokens:,} tokens{f' and {dollars(today.usd)}' if today.usd else ''}"

@@ -36,6 +36,12 @@ def marked(files, finding):
         ({"a.js": 'const { f, g } = require("./b");\n', "b.js": "module.exports = { f() {} };\n"}, "imports", "g"),
         ({"a.mjs": 'import { f, g } from "./b.mjs";\n', "b.mjs": "export function f(g) {}\n"}, "imports", "g"),
         ({"a.js": "function f() {\n  // TODO\n}\n"}, "placeholders", "f"),
+        ({"a.html": '<script src="b.js"></script>\r\n🧾<SCRIPT>let x = "<b>🧾</b>" + ;</SCRIPT>'}, "syntax", ";"),
+        (
+            {"a.html": "<script>let a;</script>\n<script type='module'>\n  import b from 'c'; let b;</script>"},
+            "syntax",
+            "b",
+        ),
         ({"a.rs": "fn f() -> u8 { todo!() }\n"}, "placeholders", "f"),
     ],
 )
@@ -70,6 +76,11 @@ async def test_syntax_of_other_languages(root, path, good, bad):
         {"a.py": "class A:\n    def log_message(self, *_):\n        pass\n    def f(self): ...\n"},
         {"a.py": "class A:\n    def f(self):\n        # Implement this in a subclass.\n        pass\n"},
         {"a.py": "x = '# ... rest of the code'\n# The rest of the file holds helpers.\n# TODO: be faster\n"},
+        {"a.py": "lazy import json\nprint(json, frozendict(), [*row for row in [[1]]])\n"},
+        {"a.html": '<script type="importmap">{"imports": {}}</script><script type="text/babel"><b /></script>'},
+        {"a.html": "<!-- <script>( --><textarea><script>(</script></textarea><script>with (a) b()</script>"},
+        {"a.html": "<script>a = {{ b | tojson }};</script><script>a = <%= b %>;</script><script>a = ${b};</script>"},
+        {"a.html": '<script type="module">import a from "a"; await a(`<b>${a}</b>`);</script>'},
         {"a.js": "document.title = sharedWithOtherScripts();\n"},
         {"a.js": 'const { a, b: [c] } = require("fs"); for (const d of c) try { a(d) } catch (e) { a(x => x + e) }\n'},
         {"a.js": 'const { f } = require("./b");\n', "b.js": "exports.f = 1;\n"},
@@ -89,10 +100,17 @@ async def test_only_new_findings_count_unless_quoted(root, lay):
     assert len(await new_static_findings(Workspace(root), changes, "Fix: Undefined name `old`")) == 2
 
 
-async def test_an_unchanged_file_that_imports_what_was_removed(root, lay):
-    lay({"src/p/__init__.py": "", "src/p/a.py": "def f(): return 1\n", "src/p/b.py": "from p.a import f\n"})
-    found = await new_static_findings(Workspace(root), {"src/p/a.py": "def g(): return 1\n"}, "")
-    assert [(each.path, each.check) for each in found] == [("src/p/b.py", "imports")]
+@pytest.mark.parametrize("top", ["src", "lib", "app/core"])
+async def test_an_unchanged_file_that_imports_what_was_removed(root, lay, top):
+    lay({f"{top}/p/__init__.py": "", f"{top}/p/a.py": "def f(): return 1\n", "b.py": "from p.a import f\n"})
+    lay({"pytest.ini": "[pytest]\npythonpath = app/core missing"})
+    found = await new_static_findings(Workspace(root), {f"{top}/p/a.py": "def g(): return 1\n"}, "")
+    assert [(each.path, each.check) for each in found] == [("b.py", "imports")]
+
+
+async def test_a_page_that_ends_inside_its_script(root):
+    found = await new_static_findings(Workspace(root), {"a.html": "<p>\n<script>\nfunction f() {\n  g("}, "")
+    assert [(each.path, each.check, each.line) for each in found] == [("a.html", "syntax", 4)]
 
 
 async def test_reads_unsaved_buffers_and_leaves_the_disk_alone(root, lay):

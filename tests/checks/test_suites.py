@@ -3,7 +3,7 @@ import venv
 
 import pytest
 
-from cosaving.checks.interpreter import project_python
+from cosaving.checks.interpreter import project_python, source_roots
 from cosaving.checks.sandbox import sandbox_name
 
 pytestmark = pytest.mark.skipif(not sandbox_name(), reason="needs a sandbox")
@@ -62,6 +62,28 @@ async def test_an_editable_install_resolves_to_the_copy(check, lay, root):
     assert project_python(root) == root / ".venv/bin/python"
     assert (await check({"libs/core/shop/cart.py": GOOD})).verdict == "passed"
     assert (await check({"libs/core/shop/cart.py": BAD})).verdict == "failed"
+
+
+@pytest.mark.parametrize("top", ["lib", "server"])
+async def test_other_layouts_resolve_to_the_copy(check, lay, top):
+    lay({path.replace("src/", f"{top}/"): text for path, text in SHOP.items()})
+    lay({"pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["server"]\n'})
+    assert (await check({f"{top}/shop/cart.py": GOOD})).verdict == "passed"
+    assert (await check({f"{top}/shop/cart.py": BAD})).verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "roots"),
+    [
+        ("pyproject.toml", '[tool.pytest]\r\npythonpath = [\r\n  "./a",  # not c\r\n  "b", ".",\r\n]', ["a", "b"]),
+        ("setup.cfg", "[tool:pytest]\npythonpath =\n    a\n    b\ntestpaths = c\n", ["a", "b"]),
+        ("pytest.ini", "[pytest]\npythonpath = .. / a/../.. missing\n# pythonpath = a", []),
+        ("lib/types.py", "", []),
+    ],
+)
+def test_source_roots_lie_inside_the_project(root, lay, file, text, roots):
+    lay({file: text, "a/x.py": "", "b/x.py": "", "c/x.py": ""})
+    assert source_roots(root) == roots
 
 
 async def test_the_nearest_tests_come_first(check, lay):
@@ -129,6 +151,12 @@ async def test_npm(check, lay):
     (finding,) = (await check({"cart.js": "module.exports = (a, b) => a - b;"})).findings
     assert (finding.message, finding.path, finding.line) == ("adds fails", "cart.test.js", 3)
     assert "1 == 3" in finding.detail and "7" not in finding.detail
+
+
+@needs("npm")
+async def test_a_suites_folder_may_have_any_name(check, lay):
+    lay({"it's $HOME/package.json": '{"scripts": {"test": "node a.js"}}', "it's $HOME/a.js": ""})
+    assert note(await check({"it's $HOME/a.js": "1;"})) == "`npm test` passes"
 
 
 @needs("cargo")

@@ -26,6 +26,7 @@ class Certainty:
     texts: Mapping[str, str]
     folder: Path
     """Where the state of the code is laid out."""
+    roots: list[str]
 
     def holds(self, finding: Finding) -> bool:
         assert finding.path and finding.line
@@ -63,8 +64,8 @@ class Certainty:
         return "\n".join([*map(self.workspace.peek, others), *filter(None, self.changes.values())])
 
     def _module(self, name: str) -> str | None:
-        stem = name.replace(".", "/")
-        files = (self.folder / root / f"{stem}{end}" for root in (".", "src") for end in (".py", "/__init__.py"))
+        stem, roots = name.replace(".", "/"), (*self.roots, ".", "src")
+        files = (self.folder / root / f"{stem}{end}" for root in roots for end in (".py", "/__init__.py"))
         return next((file.read_text("utf-8", "replace") for file in files if file.is_file()), None)
 
     def _stars_are_own(self, text: str) -> bool:
@@ -101,6 +102,10 @@ def _binds(text: str, name: str, indent: str = r"[ \t]*") -> bool:
 
 def is_guarded(lines: list[str]) -> bool:
     """Whether the last line stands right under a `try` or an expected error, where failing may be the point."""
+    return bool(_GUARD.match(enclosing(lines)))
+
+
+def enclosing(lines: list[str]) -> str:
+    """The line that opens the block which the last line stands in."""
     indent = len(lines[-1]) - len(lines[-1].lstrip())
-    above = (line for line in reversed(lines) if line.strip() and len(line) - len(line.lstrip()) < indent)
-    return bool(_GUARD.match(next(above, "")))
+    return next((line for line in reversed(lines) if line.strip() and len(line) - len(line.lstrip()) < indent), "")

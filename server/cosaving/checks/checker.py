@@ -19,17 +19,8 @@ from cosaving.findings import Finding, Report
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.symbols import is_code, language
 
-_WEIGHTS = {
-    "syntax": 2,
-    "names": 1,
-    "imports": 1,
-    "placeholders": 1,
-    "losses": 1,
-    "launch": 2,
-    "examples": 6,
-    "tests": 6,
-}
 _READ_ONLY = ("names", "imports", "placeholders", "losses")
+_WEIGHTS = {"syntax": 2, **dict.fromkeys(_READ_ONLY, 1), "launch": 2, "examples": 6, "tests": 6}
 
 
 class Checker:

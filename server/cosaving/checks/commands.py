@@ -4,7 +4,9 @@ import json
 import posixpath
 import re
 import shlex
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 from cosaving.checks.failures import excuse, shorten
 from cosaving.checks.sandbox import Limits, Result
@@ -47,7 +49,7 @@ _TELLING = re.compile(
 _NOISE = re.compile(
     r"Picked up JAVA_TOOL|could not compile|test failed, to rerun|target failed|^\s*error: \|-|^npm (ERR|error)"
 )
-_PLACE = re.compile(r"""([\w./@-]+\.\w+)(?::\[?|\(|", line )(\d+)""")
+_PLACE = re.compile(r"""([\w./\\@-]+\.\w+)(?::\[?|\(|", line )(\d+)""")
 _MOST_LINES = 6
 
 
@@ -71,7 +73,7 @@ class CommandSuites:
         name = " ".join(command.split()[:2])
         if not installed(command.split()[0], trial.workspace.root):
             return skipped("tests", f"{command.split()[0]} is not installed")
-        line = f'cd "{folder}" && {command}' if folder else command
+        line = f"cd {_quoted(folder)} && {command}" if folder else command
         result = await trial.runner.shell(trial.changes, line, SUITE)
         if result.succeeded:
             return Checked("tests", note=f"`{name}` passes")
@@ -115,14 +117,18 @@ def _command(trial: Trial, folder: str, manifest: str) -> str | None:
         with suppress(ValueError, KeyError, TypeError):
             return None if "no test specified" in json.loads(text or "")["scripts"]["test"] else "npm test --silent"
         tests = [] if folder else [path for path in trial.paths if is_test(path) and path.endswith("js")][:50]
-        tests = [f"./{path}" for path in tests if "node:test" in (trial.read(path) or "")]
-        return f"node --test {shlex.join(tests)}" if tests else None
+        tests = [_quoted(f"./{path}") for path in tests if "node:test" in (trial.read(path) or "")]
+        return f"node --test {' '.join(tests)}" if tests else None
     if text is None:
         return None
     if manifest == "pom.xml":  # Without the user's settings, Maven must not mind which mirror a download came from.
         tracking = "-Daether.enhancedLocalRepository.trackingFilename=none"
-        return f'mvn test --offline --batch-mode --quiet "-Dmaven.repo.local={maven_repository()}" {tracking}'
+        return f"mvn test --offline --batch-mode --quiet -Dmaven.repo.local={_quoted(maven_repository())} {tracking}"
     return "go test ./..." if manifest == "go.mod" else "cargo test --no-fail-fast"
+
+
+def _quoted(word: object) -> str:
+    return f'"{word}"' if sys.platform == "win32" else shlex.quote(str(word))
 
 
 def _cannot_run(trial: Trial, result: Result) -> str | None:
@@ -155,7 +161,7 @@ def _failed(trial: Trial, command: str, result: Result, tests: list[str]) -> Che
     telling = [line for line in lines if _TELLING.search(line[:500])][:_MOST_LINES] or lines[-_MOST_LINES:]
     detail = "\n".join(dict.fromkeys(shorten(" ".join(line.split())) for line in telling))
     known = set(trial.paths)
-    places = [(file.removeprefix("./"), int(line)) for each in lines for file, line in _PLACE.findall(each[:500])]
+    places = [(Path(file).as_posix(), int(line)) for each in lines for file, line in _PLACE.findall(each[:500])]
     places = [place for place in places if place[0] in known]
     path, line = places[-1 if "Traceback (most" in output else 0] if places else (None, None)
     passed = sum(int(count or 1) for count in _PASSED_TEST.findall(result.output))

@@ -1,14 +1,15 @@
 """Runs the examples that the requirement states."""
 
 import re
+import sys
 from dataclasses import replace
 
-from cosaving.checks.failures import as_finding, excuse, excuse_failure, read_failure, shorten
+from cosaving.checks.failures import CUT_SHORT, as_finding, excuse, excuse_failure, read_failure, shorten
 from cosaving.checks.javascript import runs_on_node
 from cosaving.checks.runner import Record
 from cosaving.checks.sandbox import Limits, Result
 from cosaving.checks.stated import Command, Step, commands, javascript_steps, named_programs, python_steps
-from cosaving.checks.suites import is_test
+from cosaving.checks.suites import MOST_FINDINGS, is_test
 from cosaving.checks.toolchains import PROBES
 from cosaving.checks.trial import Checked, Trial
 from cosaving.findings import Finding
@@ -17,9 +18,9 @@ from cosaving.workspace.symbols import split_lines
 _EXAMPLE_SECONDS = 3
 _ALL = Limits(seconds=60)
 _COMMAND = Limits(seconds=10, output_bytes=1 << 20)
-_MOST_FINDINGS = 3
 _RUNS_PROGRAM = re.compile(r"(?:^|\| *)(?:python3? |node |\./)")
 _HARMLESS = re.compile(r"(echo|printf|cat|touch|mkdir|rm) ")
+_SAME_IN_CMD = re.compile(r'(python|node) [\w ./:=,+"-]+')
 
 _Mark = Finding | str | None
 """An example's failure, or why it could not be run, or None where it passed."""
@@ -32,7 +33,7 @@ async def check_examples(trial: Trial) -> Checked | None:
     findings = list({(each.message, each.line): each for each in reversed(marks) if isinstance(each, Finding)}.values())
     excuses, passed = [each for each in marks if isinstance(each, str)], marks.count(None)
     note = excuses[0] if excuses and not passed else f"{passed} of {len(marks)} pass"
-    return Checked("examples", findings[::-1][:_MOST_FINDINGS], passed / len(marks), note, skipped=not passed)
+    return Checked("examples", findings[::-1][:MOST_FINDINGS], passed / len(marks), note, skipped=not passed)
 
 
 def _modules(trial: Trial, steps: list[Step]) -> list[str]:
@@ -106,8 +107,7 @@ def _step_marks(trial: Trial, steps: list[Step], module: str, result: Result, re
 
 
 def _cut_short(result: Result, given: str, path: str | None) -> Finding:
-    reasons = {"time": "does not finish", "memory": "uses too much memory", "output": "prints without end"}
-    message = f"The example {reasons.get(result.ending, 'ends the interpreter')}"
+    message = f"The example {CUT_SHORT.get(result.ending, 'does not finish')}"
     return Finding(check="examples", code=result.ending, message=message, path=path, detail=shorten(given))
 
 
@@ -124,6 +124,8 @@ async def _command_marks(trial: Trial) -> list[_Mark]:
             break
     if not any(command.output for command in stated):
         return []
+    if sys.platform == "win32" and not all(_SAME_IN_CMD.fullmatch(command.line) for command in stated):
+        return ["its commands need a POSIX shell"]
 
     async def play() -> list[Result]:
         return [await trial.runner.shell(None if at else given, each.line, _COMMAND) for at, each in enumerate(stated)]

@@ -11,6 +11,7 @@ from cosaving.findings import Finding
 from cosaving.secrets import is_secret_file
 from cosaving.workspace.symbols import split_lines
 
+CUT_SHORT = {"memory": "uses too much memory", "output": "prints without end", "exit": "ends the interpreter"}
 _LONGEST_LINE = 200
 _NEEDS = {
     "needs something that the sandbox denies": (
@@ -29,7 +30,7 @@ _NEEDS = {
 }
 _MISSING_MODULE = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^'./][^']*)'")
 _OWN_SOUNDING = ("utils", "helpers", "constants", "models", "solution", "main", "game", "storage", "settings", "config")
-_NODE_FRAME = re.compile(r"(?:\(|at |^)(?:file://)?((?:/|[A-Za-z]:\\)[^\n()]*?):(\d+)", re.MULTILINE)
+_NODE_FRAME = re.compile(r"(?:\(|at |^)(?:file://(?:/(?=\w:))?)?((?:/|\w:[\\/])[^\n()]*?):(\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)

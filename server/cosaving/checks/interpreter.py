@@ -11,6 +11,8 @@ from pathlib import Path
 from cosaving.workspace.programs import installed
 
 _ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".env", ".conda", ".pixi/envs/default")
+_PYTEST_FILES = ("pytest.toml", "pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_PYTHONPATH = re.compile(r"^pythonpath *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 
 
 def project_python(root: Path) -> Path:
@@ -34,16 +36,29 @@ def prefixes(python: Path) -> list[Path]:
     """The environment that an interpreter belongs to, and the installation behind it."""
     folders = [python.parent, python.resolve().parent]
     with suppress(OSError):
-        settings = (python.parent.parent / "pyvenv.cfg").read_text(errors="replace")
+        settings = (python.parent.parent / "pyvenv.cfg").read_text("utf-8", "replace")
         folders += map(Path, re.findall(r"^home *= *(.+?)\s*$", settings, re.MULTILINE))
     candidates = (folder.parent if folder.name in ("bin", "Scripts") else folder for folder in folders)
     # A project can write anything into these files, so each folder has to look like what it claims to be.
     return [p for p in dict.fromkeys(candidates) if is_environment(p) or any(p.glob("lib*/python3*/os.py"))]
 
 
+def source_roots(root: Path) -> list[str]:
+    """The folders that imports start from: pytest's `pythonpath`, `src`, and `lib` where it holds a package."""
+    names = []
+    for file in filter(Path.is_file, map(root.joinpath, _PYTEST_FILES)):
+        with suppress(OSError):
+            if stated := _PYTHONPATH.search(re.sub("#.*", "", file.read_text("utf-8", "replace"))):
+                names += re.findall(r"[\w./-]{1,200}", stated[1])
+    usual = ["src", "lib"] if any(root.glob("lib/*/__init__.py")) else ["src"]
+    names += [name for name in usual if not (root / name / "__init__.py").exists()]
+    folders = (folder.resolve() for folder in map(root.joinpath, names) if folder.is_dir())
+    return [folder.relative_to(root).as_posix() for folder in folders if root in folder.parents]
+
+
 def import_roots(python: Path, root: Path) -> list[str]:
-    """The workspace's folders that imports start from, among them those of editable installs."""
-    found = ["src"] if (root / "src").is_dir() and not (root / "src/__init__.py").exists() else []
+    """The source roots, those of editable installs, and the root itself."""
+    found = source_roots(root)
     inside = re.compile(re.escape(str(root)) + r"[/\\]([^'\"\r\n]+)")
     for prefix in prefixes(python)[:1]:
         for packages in (*prefix.glob("lib/python*/site-packages"), prefix / "Lib/site-packages"):
@@ -69,7 +84,7 @@ def _behind_shim(program: Path, version: str) -> Path | None:
         return program
     with suppress(OSError, subprocess.SubprocessError):
         answer = subprocess.check_output(
-            [program, "-I", "-S", "-c", "import sys; print(sys.executable)"],
+            [program, "-I", "-S", "-Xutf8", "-c", "import sys; print(sys.executable)"],
             cwd=program.anchor,
             env={**os.environ, "PYENV_VERSION": version} if version else None,
             stdin=subprocess.DEVNULL,

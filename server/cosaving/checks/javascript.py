@@ -36,6 +36,13 @@ _NODE_ONLY = re.compile(
     r"""\A(?![\s\S]*["']react)[\s\S]*?(from |require\()["'](node:\w+|fs|https?|readline)\b[\w/]*["']"""
 )
 _IS_MODULE = re.compile(r"\brequire\(|^\s*(import|export)\b|\bprocess\.|\bmodule\.exports\b", re.MULTILINE)
+_SCRIPT = re.compile(
+    r"<!--.*?(?:-->|\Z)|<textarea\b.*?(?:</textarea|\Z)|<script(?P<attributes>(?:\s[^<>]*)?)>(?P<code>.*?)(?:</script|\Z)",
+    re.IGNORECASE | re.DOTALL,
+)
+_OTHER_SCRIPT = re.compile(r"""\s(src\s*=|type\s*=(?!\s*["']?(module|\w+/javascript)\b))""", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\{[{%#]|<[%?]|\[\[\$|<!--|[=(,:] *\$\{[\w.]+\} *[;,)]|%\(\w+\)[sd]")
+_MOST_SCRIPTS = 20
 _DECLARING_FIELDS = ("name", "parameter", "parameters", "alias")
 _ENDINGS = ("", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".d.ts", ".json", ".node", ".vue")
 
@@ -49,7 +56,7 @@ async def javascript_findings(workspace: Workspace, changes: Changes, texts: Map
     found = []
     for path, text in texts.items():
         parsed = Parsed(path, text)
-        if errors := await _syntax_errors(workspace.root, parsed, text):
+        if errors := await _syntax_errors(workspace.root, path, text, beyond_node=_is_beyond_node(path, text)):
             found += errors
         elif not parsed.root.has_error:
             found += _broken_imports(workspace, changes, parsed)
@@ -58,13 +65,31 @@ async def javascript_findings(workspace: Workspace, changes: Changes, texts: Map
     return found
 
 
-async def _syntax_errors(root: Path, parsed: Parsed, text: str) -> list[Finding]:
-    node = installed("node", root)
+async def page_findings(workspace: Workspace, changes: Changes, texts: Mapping[str, str]) -> list[Finding]:
+    """The syntax of the scripts in HTML pages. One that a template fills in is no JavaScript yet."""
+    found = []
+    for path, text in texts.items():
+        text = text.removeprefix("\ufeff")
+        for tag in [tag for tag in _SCRIPT.finditer(text) if (tag["code"] or "").strip()][:_MOST_SCRIPTS]:
+            if not _OTHER_SCRIPT.search(tag["attributes"]) and not _TEMPLATE.search(tag[0]):
+                in_place = re.sub(r"[^\r\n]", " ", text[: tag.start("code")]) + tag["code"]
+                name = "page.mjs" if re.search(r"=\W*module\b", tag["attributes"]) else "page.js"
+                errors = await _syntax_errors(workspace.root, name, in_place, beyond_node=False)
+                found += [error.model_copy(update={"path": path}) for error in errors]
+    return found
+
+
+def _is_beyond_node(path: str, text: str) -> bool:
+    """Node reads neither JSX nor decorators."""
+    return path.endswith(".jsx") or bool(re.search(r"</\w*>|/>|^\s*@\w", text, re.MULTILINE))
+
+
+async def _syntax_errors(root: Path, path: str, text: str, *, beyond_node: bool) -> list[Finding]:
     if "@flow" in text:
         return []
-    if not node or parsed.path.endswith(".jsx") or re.search(r"</\w*>|/>|^\s*@\w", text, re.MULTILINE):
-        return syntax_errors(parsed.path, text)  # Node reads neither JSX nor decorators.
-    is_module = parsed.path.endswith(".mjs") or re.search(r"^(import [\w{*'\"]|export )", text, re.MULTILINE)
+    if beyond_node or not (node := installed("node", root)):
+        return syntax_errors(path, text)
+    is_module = path.endswith(".mjs") or re.search(r"^(import [\w{*'\"]|export )", text, re.MULTILINE)
     complaints = []
     with tempfile.TemporaryDirectory(prefix="cosaving-lint-") as folder:
         for name in ["a.mjs"] if is_module else ["a.cjs", "a.mjs"]:
@@ -75,10 +100,10 @@ async def _syntax_errors(root: Path, parsed: Parsed, text: str) -> list[Finding]
             complaints.append(result.stderr.replace("\r\n", "\n"))
     said = re.match(r".*:(\d+)\n(.*)\n([ \t]*)(\^*).*\n+SyntaxError: (.*)", complaints[0])
     if not said:
-        return syntax_errors(parsed.path, text)
+        return syntax_errors(path, text)
     units = said[2].encode("utf-16-le", "replace")  # Node counts columns in UTF-16.
     column, end = (len(units[: 2 * at].decode("utf-16-le", "replace")) for at in (len(said[3]), len(said[3] + said[4])))
-    place = {"path": parsed.path, "line": int(said[1]), "column": column, "end_line": int(said[1]), "end_column": end}
+    place = {"path": path, "line": int(said[1]), "column": column, "end_line": int(said[1]), "end_column": end}
     return [Finding.model_validate({"check": "syntax", "code": "SyntaxError", "message": said[5], **place})]
 
 
@@ -139,7 +164,7 @@ def _broken_imports(workspace: Workspace, changes: Changes, parsed: Parsed) -> I
                 yield parsed.finding(source, "imports", "missing-file", f"Cannot find `{written}`")
             elif target and names and language(target) == "javascript":
                 exported = _exported(Parsed(target, workspace.read(target, changes) or ""))
-                for name in names if exported is not None else ():
+                for name in names:
                     if exported is not None and text_of(name) not in exported:
                         message = f"`{written}` does not export `{text_of(name)}`"
                         yield parsed.finding(name, "imports", "missing-export", message)

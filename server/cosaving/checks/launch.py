@@ -109,11 +109,8 @@ async def _launch(trial: Trial, entry: str | None, files: list[str]) -> _Seen:
 def _late_imports(trial: Trial, files: list[str]) -> list[str]:
     """The packages that new code imports inside a function, where a launch would not notice that they are missing."""
     found: set[str] = set()
-    for path in files:
-        lines, before = (
-            split_lines(trial.written[path] if path.endswith(".py") else ""),
-            trial.workspace.read(path) or "",
-        )
+    for path in (path for path in files if path.endswith(".py")):
+        lines, before = split_lines(trial.written[path]), trial.workspace.read(path) or ""
         for at, line in enumerate(lines):
             late = re.match(r"\s+(?:import (\w+)[\w.]*(?: as \w+)?\s*$|from (\w+)[\w.]* import )", line)
             if late and line.strip() not in before and not is_guarded(lines[: at + 1]):

@@ -13,6 +13,7 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 from ty import find_ty_bin
 
 from cosaving.checks.certainty import IMPORT_RULES, RULES, Certainty
+from cosaving.checks.interpreter import source_roots
 from cosaving.checks.scratch import link
 from cosaving.checks.tools import run_tool
 from cosaving.data import Changes
@@ -29,11 +30,12 @@ async def python_findings(workspace: Workspace, changes: Changes, texts: Mapping
     with tempfile.TemporaryDirectory(prefix="cosaving-lint-") as name:
         folder = Path(name).resolve() / "project"
         _overlay(workspace.root, folder, {**workspace.buffers, **changes, **texts})
+        roots = [each for each in source_roots(workspace.root) if (folder / each).is_dir()]
         async with asyncio.TaskGroup() as group:
-            by_ruff, by_ty = group.create_task(_ruff(folder, texts)), group.create_task(_ty(folder, texts))
+            by_ruff, by_ty = group.create_task(_ruff(folder, texts)), group.create_task(_ty(folder, texts, roots))
         places = {(each.path, each.line, each.column) for each in by_ruff.result()}
         further = (each for each in by_ty.result() if (each.path, each.line, each.column) not in places)
-        return [*by_ruff.result(), *filter(Certainty(workspace, changes, texts, folder).holds, further)]
+        return [*by_ruff.result(), *filter(Certainty(workspace, changes, texts, folder, roots).holds, further)]
 
 
 def _overlay(source: Path, folder: Path, texts: Changes) -> None:
@@ -57,7 +59,7 @@ def _overlay(source: Path, folder: Path, texts: Changes) -> None:
 
 
 async def _ruff(folder: Path, texts: Mapping[str, str]) -> list[Finding]:
-    options = ["--isolated", "--no-cache", "--target-version=py314", "--output-format=json"]
+    options = ["--isolated", "--no-cache", "--target-version=py315", "--output-format=json"]
     rules = ",".join(_RUFF_SYNTAX + _RUFF_NAMES)
     result = await run_tool([find_ruff_bin(), "check", *options, f"--select={rules}", "--", *texts], folder)
     return [
@@ -76,15 +78,15 @@ async def _ruff(folder: Path, texts: Mapping[str, str]) -> list[Finding]:
     ]
 
 
-async def _ty(folder: Path, texts: Mapping[str, str]) -> list[Finding]:
+async def _ty(folder: Path, texts: Mapping[str, str], roots: list[str]) -> list[Finding]:
     """It sees no installed packages and none of the project's settings, so it judges only the project's own links."""
     empty = folder.with_name("environment")
     for packages in ("lib/python3.13/site-packages", "Lib/site-packages"):
         (empty / packages).mkdir(parents=True, exist_ok=True)
     (empty / "ty.toml").touch()
     options = [f"--config-file={empty / 'ty.toml'}", f"--python={empty}", "--python-platform=all", "--project=."]
-    options += ["--python-version=3.14", "--output-format=gitlab", "--no-respect-ignore-files", "--ignore=all"]
-    options += [f"--error={rule}" for rule in RULES]
+    options += ["--python-version=3.15", "--output-format=gitlab", "--no-respect-ignore-files", "--ignore=all"]
+    options += [f"--error={rule}" for rule in RULES] + [f"--extra-search-path={root}" for root in roots]
     result = await run_tool([find_ty_bin(), "check", *options, "--", *texts], folder)
     found = []
     for each in json.loads(result.stdout or "[]"):

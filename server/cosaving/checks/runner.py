@@ -98,7 +98,7 @@ class Runner:
         self._scratch.survey()
         for folder in (kept, launchers, self._own):
             folder.mkdir()
-        (launchers / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n')
+        (launchers / "python").write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n'))
         (launchers / "python").chmod(0o755)
         imports = [self.root / folder for folder in import_roots(python, root)]
         variables = toolchains.environment(python, imports, self._own, kept)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -73,11 +74,11 @@ class Scratch:
             path, real = prefix + entry.name, Path(entry.path)
             if entry.name in _LEFT_OUT or self.abandoned.is_set():
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if _is_folder(entry):
                 self._add_subfolder(real, path, sources)
             elif is_secret_file(path) or entry.inode() in secrets:
                 continue
-            elif entry.is_symlink():
+            elif _is_link(entry):
                 self._start[path] = self._link_to(real)
             elif entry.is_file():
                 self._add_file(real, path, entry.stat().st_size)
@@ -112,10 +113,10 @@ class Scratch:
         entries = _entries(folder)
         self._start[path] = None if len(entries) <= _MOST_COPIED_FILES else _Link(str(folder))
         for entry in entries if self._start[path] is None else ():
-            if entry.name.startswith("@") and entry.is_dir(follow_symlinks=False):
+            if entry.name.startswith("@") and _is_folder(entry):
                 self._add_packages(Path(entry.path), f"{path}/{entry.name}")
             elif entry.name not in (".cache", ".vite", ".vite-temp"):
-                link = self._link_to(Path(entry.path)) if entry.is_symlink() else _Link(entry.path)
+                link = self._link_to(Path(entry.path)) if _is_link(entry) else _Link(entry.path)
                 self._start[f"{path}/{entry.name}"] = link
 
     def _link(self, path: str, real: Path, private: list[Path]) -> None:
@@ -140,7 +141,7 @@ class Scratch:
         Path(folder).chmod(0o700)
         for entry in _entries(folder):
             path = prefix + entry.name
-            if entry.is_dir(follow_symlinks=False) and wanted.get(path, b"") is None:
+            if _is_folder(entry) and wanted.get(path, b"") is None:
                 yield path
                 yield from self._sweep(entry.path, f"{path}/", wanted)
             elif path in wanted and self._laid.get(path) == (wanted[path], _stamp(entry.path)):
@@ -198,6 +199,16 @@ def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
     return []
 
 
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
+        return True  # A junction, which otherwise passes for a plain folder.
+    return entry.is_symlink()
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return entry.is_dir(follow_symlinks=False) and not _is_link(entry)
+
+
 def _stamp(file: str) -> tuple[int, ...]:
     status = os.lstat(file)
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
@@ -210,7 +221,7 @@ def _inspect(folder: Path, abandoned: threading.Event) -> tuple[bool, list[Path]
         for entry in _entries(pending.pop()):
             if entry.name in _LEFT_OUT - {"__pycache__"} or is_secret_file(entry.path):
                 private.append(Path(entry.path))
-            elif entry.is_dir(follow_symlinks=False):
+            elif _is_folder(entry):
                 pending.append(entry.path)
             elif (files := files + 1) <= _MOST_COPIED_FILES:
                 size += entry.stat(follow_symlinks=False).st_size

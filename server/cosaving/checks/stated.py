@@ -5,6 +5,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from cosaving.checks.certainty import enclosing
 from cosaving.workspace.parsing import parse_python
 
 _PROGRAM = re.compile(
@@ -26,6 +27,7 @@ _DESCRIBES_FAULT = re.compile(r"\b(currently|now|today|instead|but|wrongly|incor
 _JAVASCRIPT_ASSERTION = re.compile(r"(?:^[-* ]*|`)((?:console\.)?assert(?:\.\w+)?\([^`\n]*\));?(?:`| *$)", re.MULTILINE)
 _LEADS_IN = re.compile(r"^([-*]|\d+[.)])$|(examples?|e\.g\.|tests?|pass|satisfy)[:,]?$|\w[.:]$", re.IGNORECASE)
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_OPENS_BLOCK = re.compile(r'\s*((async|def|class|for|while|with|if|elif) .*:|else:|try:|File ".*)\s*$')
 _LONGEST_STATEMENT = 40
 _MOST_LINES = 2000
 
@@ -149,12 +151,4 @@ def _asserts_call(source: str) -> bool:
 
 def _is_in_definition(lines: list[str], at: int) -> bool:
     """Code that is quoted to be changed, or a pasted traceback, is no example."""
-    indent = len(lines[at]) - len(lines[at].lstrip())
-    above = (
-        line
-        for line in reversed(lines[max(at - 200, 0) : at])
-        if line.strip() and len(line) - len(line.lstrip()) < indent
-    )
-    return bool(
-        re.match(r"\s*((async|def|class|for|while|with|if|elif) .*:|else:|try:|File \".*)\s*$", next(above, ""))
-    )
+    return bool(_OPENS_BLOCK.match(enclosing(lines[max(at - 200, 0) : at + 1])))

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from cosaving.checks.javascript import javascript_findings
+from cosaving.checks.javascript import javascript_findings, page_findings
 from cosaving.checks.placeholders import placeholders
 from cosaving.checks.python import python_findings
 from cosaving.checks.trees import syntax_errors
@@ -14,24 +14,24 @@ from cosaving.findings import Finding
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.symbols import language, symbols
 
+_CHECKS = {"python": python_findings, "javascript": javascript_findings, "page": page_findings}
 _MOST_USERS = 50
 _ASKS_FOR_STUBS = re.compile(r"\b(stubs?|stubbed|skeleton|scaffold\w*|placeholders?|TODO comments?)\b", re.IGNORECASE)
 
 
 async def static_findings(workspace: Workspace, changes: Changes, paths: Sequence[str]) -> list[Finding]:
     """All that is wrong with `paths` once `changes` are made. Of a file that does not parse, only that is said."""
-    texts = {path: text for path in paths if language(path) and (text := workspace.read(path, changes)) is not None}
+    texts = {path: text for path in paths if _kind(path) and (text := workspace.read(path, changes)) is not None}
     async with asyncio.TaskGroup() as group:
         tasks = [
             group.create_task(check(workspace, changes, own))
-            for name, check in (("python", python_findings), ("javascript", javascript_findings))
-            if (own := {path: text for path, text in texts.items() if language(path) == name})
+            for kind, check in _CHECKS.items()
+            if (own := {path: text for path, text in texts.items() if _kind(path) == kind})
         ]
     found = [finding for task in tasks for finding in task.result()]
     for path, text in texts.items():
-        found += placeholders(path, text) + (
-            [] if language(path) in ("python", "javascript") else syntax_errors(path, text)
-        )
+        found += placeholders(path, text) if language(path) else []
+        found += [] if _kind(path) in _CHECKS else syntax_errors(path, text)
     found.sort(key=lambda finding: (finding.path, finding.line, finding.column))
     first_errors = {finding.path: finding for finding in reversed(found) if finding.check == "syntax"}
     return [
@@ -54,6 +54,10 @@ async def new_static_findings(workspace: Workspace, changes: Changes, requiremen
         if is_new and not (finding.check == "placeholders" and _ASKS_FOR_STUBS.search(requirement)):
             new.setdefault((finding.path, finding.message), finding)
     return list(new.values())
+
+
+def _kind(path: str) -> str | None:
+    return "page" if path.lower().endswith((".html", ".htm")) else language(path)
 
 
 def _users_of_removed(workspace: Workspace, changes: Changes) -> list[str]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from cosaving.checks.failures import Failure, as_finding, excuse, excuse_failure, read_failure, shorten
+from cosaving.checks.failures import CUT_SHORT, Failure, as_finding, excuse, excuse_failure, read_failure, shorten
 from cosaving.checks.runner import Record
 from cosaving.checks.sandbox import Limits, Result
 from cosaving.checks.toolchains import PROBES
@@ -72,14 +72,11 @@ class PythonSuite:
                 return Checked("tests", [*distinct.values()][::-1][:MOST_FINDINGS], share, f"{len(new)} fail")
             excuses += [*reasons.values(), *([trouble] if trouble else [])]
             old += len(failed) - len(reasons)
+            why = excuses[0] if excuses else "they failed before too"
             if done is None and not passed and (failed or trouble):
-                return skipped("tests", f"the nearest could not be run: {(excuses or ['they failed before too'])[0]}")
+                return skipped("tests", f"the nearest could not be run: {why}")
         if not passed:
-            return (
-                skipped("tests", f"could not be run: {(excuses or ['they failed before too'])[0]}")
-                if excuses or old
-                else None
-            )
+            return skipped("tests", f"could not be run: {why}") if excuses or old else None
         notes = [f"{passed} pass", old and f"{old} failed before too", excuses and f"some were not run: {excuses[0]}"]
         return Checked("tests", note="; ".join(note for note in notes if isinstance(note, str)))
 
@@ -133,8 +130,7 @@ def _read_run(trial: Trial, result: Result, records: list[Record]) -> tuple[Resu
     """Also says why the run did not get to its end, if it did not."""
     results = _results(trial, records)
     if records and records[-1]["event"] == "started" and result.ending in ("memory", "output", "exit"):
-        reasons = {"memory": "uses too much memory", "output": "prints without end", "exit": "ends the interpreter"}
-        results[records[-1]["name"]] = Failure("Crash", reasons[result.ending])
+        results[records[-1]["name"]] = Failure("Crash", CUT_SHORT[result.ending])
     elif not records and (error := _start_error(result)):
         results["conftest.py"] = error
     finished = bool(records) and records[-1]["event"] == "stopped"
@@ -146,7 +142,7 @@ def _start_error(result: Result) -> Failure | None:
     error = re.search(
         r"while loading conftest[\s\S]*^(\S+):(\d+): in [\s\S]*^E +(\w+): (.*)", result.output, re.MULTILINE
     )
-    return error and Failure(error[3], error[4], ((error[1], int(error[2])),))
+    return error and Failure(error[3], error[4], ((Path(error[1]).as_posix(), int(error[2])),))
 
 
 def _results(trial: Trial, records: Iterable[Record]) -> Results:

@@ -21,7 +21,7 @@ _SETTINGS = (
 )
 _SERVICE_DATA = ("/usr/local/var", "/opt/homebrew/var", "/opt/local/var")
 _PROGRAMS = ("node", "npm", "go", "cargo", "java", "mvn")
-_PASSED_ON = ("LANG", "LC_ALL", "TZ", "JAVA_HOME", "GOROOT", "SYSTEMROOT", "COMSPEC", "PATHEXT", "LD_LIBRARY_PATH")
+_PASSED_ON = "LANG LC_ALL TZ JAVA_HOME GOROOT LD_LIBRARY_PATH SYSTEMROOT SYSTEMDRIVE PROGRAMDATA COMSPEC PATHEXT"
 
 
 def _cache(variable: str, default: str) -> Path:
@@ -30,10 +30,6 @@ def _cache(variable: str, default: str) -> Path:
 
 def maven_repository() -> Path:
     return Path.home() / ".m2/repository"
-
-
-def _user_base() -> Path:
-    return _cache("PYTHONUSERBASE", ".local")
 
 
 def _go_modules() -> Path:
@@ -53,7 +49,7 @@ def readable(root: Path, python: Path, programs: Iterable[str]) -> list[Path]:
             paths += _installation(file.parent.parent) if file.parent.name in ("bin", "shims") else [file]
     paths += [_cache("CARGO_HOME", ".cargo") / name for name in ("bin", "registry", "git", "config.toml")]
     paths += [_cache("RUSTUP_HOME", ".rustup"), _go_modules(), maven_repository(), Path.home() / "Library/Python"]
-    paths += _user_base().glob("lib/python*")
+    paths += _cache("PYTHONUSERBASE", ".local").glob("lib/python*")
     paths += [Path(os.environ[name]) for name in ("JAVA_HOME", "GOROOT") if os.environ.get(name)]
     hidden = [root, Path.home(), *filter(Path.exists, map(Path, _SERVICE_DATA))]
     present = {path for path in paths if os.path.exists(path)}  # noqa: PTH110  (this never raises)
@@ -85,7 +81,7 @@ def without(path: Path, hidden: list[Path]) -> Iterator[Path]:
 def environment(python: Path, imports: Iterable[Path], own: Path, kept: Path) -> dict[str, str]:
     """None of the user's variables but a harmless few. `own` is emptied for each run, and `kept` holds build caches."""
     return {
-        **{name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+        **{name: os.environ[name] for name in _PASSED_ON.split() if name in os.environ},
         **dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(own)),
         **dict.fromkeys(("CI", "NO_COLOR", "PYTHONDONTWRITEBYTECODE", "PYTHONUTF8", "UV_NO_SYNC", "UV_OFFLINE"), "1"),
         **dict.fromkeys(("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"), "dummy"),
@@ -114,4 +110,4 @@ def _default_user_base(python: Path) -> str:
     real = python.resolve()
     if sys.platform == "darwin" and "Versions" in real.parts[:-1]:
         return str(Path.home() / "Library/Python" / real.parts[real.parts.index("Versions") + 1])
-    return str(Path(os.environ["APPDATA"], "Python") if sys.platform == "win32" else _user_base())
+    return str(Path(os.environ["APPDATA"], "Python") if sys.platform == "win32" else Path.home() / ".local")

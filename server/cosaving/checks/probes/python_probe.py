@@ -170,7 +170,6 @@ def imports(paths: list[str], packages: list[str]) -> None:
             record(event="failed", name=name, **describe(ModuleNotFoundError(f"No module named '{name}'")))
     _watch()
     for path in paths:
-        record(event="started", name=path)
         sys.argv = [path]
         try:
             load(path)

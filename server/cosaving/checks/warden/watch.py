@@ -101,7 +101,7 @@ def _end(status: int, reason: str = "") -> None:
         if reason:
             notify(reason)
     finally:
-        os._exit(status)
+        os._exit(min(status, 255))  # A crash on Windows has a status too large to exit with.
 
 
 def _may_have_descendants() -> bool:
