@@ -1,9 +1,7 @@
 // Loaded before a program: records how it fails, and ends it as soon as it shows that it would run on.
 const fs = require("node:fs");
 const net = require("node:net");
-
-const records = fs.openSync(process.env.COSAVING_RECORDS, "a");
-const record = (fields) => fs.writeSync(records, JSON.stringify(fields) + "\n");
+const { record, fail } = require("./node_records.cjs");
 
 function stop(note) {
   record({ event: "stopped", note, loaded: Object.keys(require.cache) });
@@ -33,10 +31,7 @@ Object.defineProperty(process, "stdin", {
   },
 });
 
-process.on("uncaughtExceptionMonitor", (error) => {
-  const [kind, message, stack] = [error?.name ?? "Error", error?.message ?? error, error?.stack ?? ""].map(String);
-  record({ event: "failed", name: process.argv[1], kind, message, stack });
-});
+process.on("uncaughtExceptionMonitor", (error) => fail(process.argv[1], error));
 process.on("exit", (status) => {
   const note = status ? "exits with a message when given no arguments" : "";
   record({ event: "stopped", note, loaded: Object.keys(require.cache) });
