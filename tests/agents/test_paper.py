@@ -90,6 +90,12 @@ async def test_with_no_reference_it_reviews_plainly(build):
     assert moves(run) == [("coding", None), ("review", None)]
 
 
+async def test_a_review_that_found_nothing_is_no_round_to_repeat(build):
+    await build(REFERENCE, *PHASES, program("print(1)"), "FINISHED", policy="chain")
+    run = await build(TASK, *PHASES, program("print(2)"), policy="paper", **ENDPOINT_EMBEDDINGS)
+    assert (moves(run), run.finished.status) == ([("coding", None)], "passed")
+
+
 async def test_the_chain_goes_through_its_phases(build):
     unfinished, crashing = (
         program("def main():", "    pass  # TODO: implement", "main()"),

@@ -41,7 +41,7 @@ class Paper(Chain):
         run = self.run
         if len(run.states) > 1 and not self._has_looked:
             await self._refer()
-        if self._reference and len(run.path) >= len(self._reference.path):
+        if self._reference and _edges(run) >= _edges(self._reference):
             raise Halt("The run has as many rounds as its reference.")
         if move := self.writing():
             return move
@@ -119,6 +119,12 @@ async def distil(job: Job, source: Run, shortcut: Shortcut) -> Shortcut:
         job.lessons.update(written)
         return written
     return shortcut
+
+
+def _edges(run: Run) -> int:
+    """In equation 1 an edge is an instruction and its solution, so a review that asks for nothing is none."""
+    solved = (step for step in run.steps if step.moved.target is not None)
+    return sum(any(call.reserved.role == "programmer" for call in step.calls) for step in solved)
 
 
 def _version(run: Run, state: int) -> str:
