@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import sys
 import threading
 from datetime import date
@@ -7,7 +8,7 @@ from datetime import date
 import pytest
 
 from tests.bench.replies import solver
-from tests.scripted import Reply
+from tests.scripted import Reply, fenced
 
 AGENT = """
 import json, os, pathlib, sys, urllib.request
@@ -131,7 +132,35 @@ def test_folders_are_merged_only_where_they_were_set_up_alike(bench, server, tas
     bench(tasks(1), "--policy", "lean", "--out", "a")
     bench(tasks(1), "--policy", "react", "--out", "b")
     bench(tasks(1), "--policy", "lean", "--out", "c", "--max-tokens", 5000)
-    merged = bench("--report", "a", "--report", "b", "--report", "c", "--out", "all").json["sections"]
+    report = bench("--report", "a", "--report", "b", "--report", "c", "--out", "all").json
+    merged = report["sections"]
     assert [{row["contestant"] for row in section["rows"]} for section in merged] == [{"lean", "react"}, {"lean"}]
     assert json.loads((tmp_path / "all/report.json").read_text())["sections"] == merged
-    assert len(server.requests) == 3
+    assert (len(server.requests), report["pooled"]) == (3, [])
+
+
+def test_other_task_sets_are_pooled_too(bench, server, tasks, tmp_path):
+    bench(tasks(1, 3), "--learn", 1, "--policy", "lean", "--out", "a")
+    bench(tasks(13), "--policy", "lean", "--out", "b")
+    report = bench("--report", "a", "--report", "b", "--out", "all").json
+    (pooled,) = report["pooled"]
+    (lean,) = pooled["rows"]
+    assert (len(report["sections"]), lean["tasks"], lean["passed"]["value"], lean["learned"]) == (2, 2, 0.5, 1)
+    assert 2 * lean["tokens"]["value"] + lean["learning"]["tokens"] == server.billed
+    assert (tmp_path / "all/report.html").read_text().count("<h3>Table 1") == 3
+
+
+def test_results_outlive_their_stores(bench, server, tasks, tmp_path):
+    flags = (tasks(1), "--policy", "lean")
+    bench(*flags)
+    shutil.rmtree(tmp_path / "bench-results/stores")
+    assert (bench(*flags).returncode, len(server.requests)) == (2, 1)
+    assert bench("--report", "bench-results").rows["lean"]["tasks"] == 1
+
+
+def test_a_program_that_cannot_be_tried_is_not_called_failed(bench, server, tasks, tmp_path):
+    server.script = [fenced("index.html", "<p>Hello</p>") + ".nojekyll\n```\n```"]
+    done = bench(tasks({"id": "a", "requirement": "Make a page that greets."}), "--policy", "one-call")
+    assert (done.rows["one-call"]["passed"]["value"], "a: untried" in done.stderr) == (0, True)
+    kept = tmp_path / "bench-results/runs/test-0/one-call/a/files"
+    assert sorted(file.name for file in kept.iterdir()) == [".nojekyll", "index.html"]

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from html import escape
 
 import numpy as np
+from markupsafe import Markup
 
-from cosaving.bench.report import Point
+from cosaving.bench.report import Row
 
 # Paul Tol's "vibrant" and "muted" colours, which stay apart for colour-blind readers.
 COLOURS = ("#0077bb", "#ee7733", "#009988", "#aa4499", "#999933", "#33bbee", "#cc3311", "#332288", "#ee3377", "#777777")
 _WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 480, 280, 56, 18, 12, 44
 _MOST_DOTS = 150
+_Colours = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,21 @@ class _Axis:
         return round(self.start + share * (self.end - self.start), 1)
 
 
-def distributions(samples: Mapping[str, Sequence[float]], colours: Mapping[str, str], label: str, whole: bool) -> str:
+def distributions(rows: Sequence[Row], colours: _Colours) -> Markup:
+    return (
+        _boxes({row.contestant: [t.edges for t in row.tests] for row in rows}, colours, "path length")
+        + _boxes({row.contestant: [t.spent.seconds for t in row.tests] for row in rows}, colours, "seconds")
+        + _boxes({row.contestant: [t.spent.tokens for t in row.tests] for row in rows}, colours, "tokens")
+    )
+
+
+def _boxes(samples: Mapping[str, Sequence[float]], colours: _Colours, label: str) -> Markup:
     """A box from the first quartile to the third, and a dot for each task."""
-    width, left, band = 330, 112, 30
+    width, left, band = 330, 14 + 6 * min(max(map(len, samples)), 18), 36
     bottom = _TOP + band * len(samples)
-    x = _Axis(_linear_ticks(max(max(values) for values in samples.values()), whole, 4), left, width - _RIGHT)
+    x = _Axis(
+        _linear_ticks(max(max(values) for values in samples.values()), label != "seconds", 4), left, width - _RIGHT
+    )
     marks = _upright_grid(x, bottom, label)
     for number, (name, values) in enumerate(samples.items()):
         y, colour = _TOP + band * (number + 0.5), colours[name]
@@ -49,29 +61,30 @@ def distributions(samples: Mapping[str, Sequence[float]], colours: Mapping[str, 
     return _svg(marks, width, bottom + _BOTTOM, f"Distribution of {label}")
 
 
-def passes_by_budget(costs: Mapping[str, tuple[Sequence[int], int]], colours: Mapping[str, str], limit: int) -> str:
-    """`costs` has the tokens of each pass, and the number of tasks."""
-    spent = [max(tokens, 1) for passes, _ in costs.values() for tokens in passes]
+def passes_by_budget(rows: Sequence[Row], colours: _Colours, limit: int) -> Markup:
+    spent = [max(trial.spent.tokens, 1) for row in rows for trial in row.tests]
     powers = range(math.floor(math.log10(min([*spent, limit]) * 0.99)), math.ceil(math.log10(limit)) + 1)
     x = _Axis([10**power for power in powers], _LEFT, _WIDTH - _RIGHT, is_log=True)
     y = _Axis([0, 25, 50, 75, 100], _HEIGHT - _BOTTOM, _TOP)
     marks = _upright_grid(x, _HEIGHT - _BOTTOM, "tokens allowed a task") + _level_grid(y, "passed, %")
-    for number, (name, (passes, tasks)) in enumerate(costs.items()):
-        steps = "".join(f"H{x.at(tokens)}V{y.at(100 * n / tasks)}" for n, tokens in enumerate(sorted(passes), 1))
-        line = _line(f"M{x.start} {y.start}{steps}H{x.at(limit)}", colours[name])
-        nudge = (number - (len(costs) - 1) / 2) * min(1.6, 8 / len(costs))  # Equal rates would hide each other.
+    for number, row in enumerate(rows):
+        passes = sorted(trial.spent.tokens for trial in row.tests if trial.outcome == "passed")
+        steps = "".join(f"H{x.at(tokens)}V{y.at(100 * n / row.tasks)}" for n, tokens in enumerate(passes, 1))
+        line = _line(f"M{x.start} {y.start}{steps}H{x.at(limit)}", colours[row.contestant])
+        nudge = (number - (len(rows) - 1) / 2) * min(1.6, 8 / len(rows))  # Equal rates would hide each other.
         marks.append(f'<g transform="translate(0 {nudge:.1f})">{line}</g>')
     return _svg(marks, _WIDTH, _HEIGHT, "Pass rate against budget")
 
 
-def learning_curves(curves: Mapping[str, Sequence[Point]], colours: Mapping[str, str]) -> str:
-    points = [point for curve in curves.values() for point in curve]
+def learning_curves(rows: Sequence[Row], colours: _Colours) -> Markup:
+    points = [point for row in rows for point in row.curve]
     x = _Axis(_linear_ticks(max(point.learned for point in points), whole=True), _LEFT + 10, _WIDTH - _RIGHT)
     y = _Axis(_linear_ticks(max(p.tokens.high or p.tokens.value for p in points), whole=True), _HEIGHT - _BOTTOM, _TOP)
     marks = _upright_grid(x, _HEIGHT - _BOTTOM, "runs learned") + _level_grid(y, "tokens a task")
-    for name, curve in curves.items():
-        colour = colours[name]
-        marks.append(_line("M" + "L".join(f"{x.at(p.learned)} {y.at(p.tokens.value)}" for p in curve), colour))
+    for row in rows:
+        curve, colour = row.curve, colours[row.contestant]
+        path = "M" + "L".join(f"{x.at(point.learned)} {y.at(point.tokens.value)}" for point in curve)
+        marks.append(_line(path, colour, dashes="none" if curve[0].is_test else "2 5"))
         for point in curve:
             across, tokens, fill = x.at(point.learned), point.tokens, colour if point.is_test else "var(--page)"
             if tokens.low is not None and tokens.high is not None:
@@ -103,13 +116,15 @@ def _short(number: float) -> str:
     return f"{number / 1e6:g}M" if number >= 1e6 else f"{number / 1e3:g}k" if number >= 1e3 else f"{number:g}"
 
 
-def _line(path: str, colour: str) -> str:
-    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="2" opacity=".85"/>'
+def _line(path: str, colour: str, dashes: str = "none") -> str:
+    return (
+        f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}" opacity=".85"/>'
+    )
 
 
 def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}">{escape(text)}</text>'
 
 
-def _svg(marks: Iterable[str], width: float, height: float, title: str) -> str:
-    return f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{escape(title)}">{"".join(marks)}</svg>'
+def _svg(marks: Iterable[str], width: float, height: float, title: str) -> Markup:
+    return Markup(f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{title}">{"".join(marks)}</svg>')

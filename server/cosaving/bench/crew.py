@@ -1,27 +1,29 @@
 """Many runs of the engine at once, on one event loop, under one purse. Batches and benchmarks both stand on this."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from cosaving.agents.job import Job
-from cosaving.bench.purse import Purse, Queued
+from cosaving.bench.purse import Purse, Queue
 from cosaving.bench.sites import Site, SiteChecker
+from cosaving.budget import tokens
 from cosaving.budget.limits import Spend
 from cosaving.checks.checker import Checker
 from cosaving.engine import Engine, Work
 from cosaving.errors import CosavingError
-from cosaving.events import Request, Status
+from cosaving.events import Message, Request, Role, Settled, Status
 from cosaving.memory.recorder import Recorder
 from cosaving.memory.store import Store
-from cosaving.models.door import Door
+from cosaving.models.door import LONGEST_REPLY, Door
 from cosaving.models.interface import Model
 from cosaving.run import Run
 from cosaving.settings import Settings
 from cosaving.workspace.snapshot import Workspace
 
 _MOST_ERRORS_IN_A_ROW = 3
+_FRAMING_TOKENS = 200
 _Item = TypeVar("_Item")
 
 
@@ -33,18 +35,10 @@ class Stop:
     reason: str
 
 
-class _SiteEngine(Engine):
-    site: Site
-
-    def new_job(self, recorder: Recorder, door: Door, workspace: Workspace, checker: Checker) -> Job:
-        job = super().new_job(recorder, door, workspace, checker)
-        job.checker = SiteChecker(job, self.site)
-        return job
-
-
 class Crew:
     def __init__(self, model: Model, settings: Settings, purse: Purse, site: Site, jobs: int) -> None:
         self.model, self.settings, self.purse, self.site = model, settings, purse, site
+        self.calls = Queue(purse)
         self.stop: Stop | None = None
         self._jobs, self._errors = jobs, 0
 
@@ -73,8 +67,7 @@ class Crew:
 
     async def run(self, store: Store, request: Request, earlier: Run | None = None, work: Work | None = None) -> Run:
         """Goes on from `earlier` where it was stopped short, and returns it as it is where it came to its end."""
-        engine = _SiteEngine(store, Queued(self.model, self.purse, request.limits), self.settings)
-        engine.site = self.site
+        engine = _CrewEngine(store, self)
         if earlier and status_of(earlier) in ("passed", "unverified", "failed"):
             return earlier
         if earlier and (earlier.started.model, earlier.started.price) == (self.model.name, self.model.price):
@@ -91,6 +84,38 @@ class Crew:
             self.stop = Stop("cancelled", "It was cancelled.")
         elif self._errors >= _MOST_ERRORS_IN_A_ROW:
             self.stop = self.stop or Stop("error", f"{self._errors} runs in a row broke down. {run.finished.reason}")
+
+
+class _CrewEngine(Engine):
+    """Its calls take turns at the purse, and its checks run on the site."""
+
+    def __init__(self, store: Store, crew: Crew) -> None:
+        super().__init__(store, crew.model, crew.settings)
+        self._crew = crew
+
+    def new_job(self, recorder: Recorder, door: Door, workspace: Workspace, checker: Checker) -> Job:
+        checker = SiteChecker(checker, workspace, recorder.run.request, self._crew.site)
+        return super().new_job(recorder, _QueuedDoor(self._crew, recorder, workspace), workspace, checker)
+
+
+class _QueuedDoor(Door):
+    def __init__(self, crew: Crew, recorder: Recorder, workspace: Workspace) -> None:
+        super().__init__(crew.model, recorder, crew.settings, workspace.redact)
+        self._queue, self._limits = crew.calls, recorder.run.limits
+
+    async def ask(
+        self,
+        role: Role,
+        messages: Sequence[Message],
+        most: int = LONGEST_REPLY,
+        temperature: float | None = None,
+        seed: int | None = None,
+    ) -> Settled:
+        prompt = _FRAMING_TOKENS + sum(tokens.at_most(message.content) for message in messages)
+        reply = max(0, min(LONGEST_REPLY, self._limits.tokens - prompt))
+        usd = self.model.price.at_most(prompt, reply) if self.model.price else 0
+        async with self._queue.turn(Spend(tokens=prompt + reply, usd=min(usd, self._limits.usd or usd))):
+            return await super().ask(role, messages, most, temperature, seed)
 
 
 def status_of(run: Run) -> Status:

@@ -1,25 +1,21 @@
 """One budget for many runs. The door sees it as one more limit beside the daily and the monthly one."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
-from cosaving.budget import ledger, tokens
-from cosaving.budget.limits import Amount, Limits, PeriodLimits, Spend, Tokens
+from cosaving.budget import ledger
+from cosaving.budget.limits import Amount, PeriodLimits, Spend, Tokens
 from cosaving.budget.prices import Usage
 from cosaving.data import Data
-from cosaving.errors import UsageError
-from cosaving.events import Event, Message, Reserved, Settled
+from cosaving.events import Event, Reserved, Settled
 from cosaving.memory.store import Store
-from cosaving.models.door import LONGEST_REPLY
-from cosaving.models.interface import Call, Chunk, Model
-from cosaving.models.quirks import Quirks
+from cosaving.models.interface import Model
 from cosaving.run import Run
 from cosaving.settings import Settings
 
 DEFAULT_TOTAL_TOKENS, DEFAULT_TOTAL_USD = 2_000_000, 5.0
-_FRAMING_TOKENS = 200
 
 
 class Total(Data):
@@ -27,14 +23,10 @@ class Total(Data):
     total_cost: Amount | None = None
 
     def enforceable(self, model: Model, settings: Settings) -> "Total":
-        if model.price:
-            return self.but(total_cost=self.total_cost or DEFAULT_TOTAL_USD)
-        if self.total_cost or settings.max_cost or settings.daily_cost or settings.monthly_cost:
-            raise UsageError(
-                f"The price of {model.name} is unknown, so a limit in money could not be kept. "
-                "Give --price INPUT,OUTPUT in dollars per million tokens, or limit tokens instead."
-            )
-        return self
+        settings.limits.enforceable(
+            model.name, model.price, self.total_cost, settings.daily_cost, settings.monthly_cost
+        )
+        return self.but(total_cost=self.total_cost or DEFAULT_TOTAL_USD) if model.price else self
 
 
 class Purse:
@@ -44,13 +36,16 @@ class Purse:
         self.total, self.books, self._periods = total, books, periods
         self._tokens, self._usd = before.tokens, before.usd or 0.0
         self._open: dict[str, Usage] = {}
-        self._settled = asyncio.Event()
+
+    @property
+    def held(self) -> Spend:
+        """The worst case of the calls in flight."""
+        return ledger.total(self._open.values(), 0, priced=True)
 
     @property
     def settled(self) -> Spend:
-        held = ledger.total(self._open.values(), 0, priced=True)
-        usd = self._usd - (held.usd or 0) if self.total.total_cost else None
-        return Spend(tokens=self._tokens - held.tokens, usd=usd)
+        usd = self._usd - (self.held.usd or 0) if self.total.total_cost else None
+        return Spend(tokens=self._tokens - self.held.tokens, usd=usd)
 
     def left(self) -> dict[str, Spend]:
         usd = self.total.total_cost and self.total.total_cost - self._usd
@@ -64,20 +59,40 @@ class Purse:
                 return name
         return None
 
-    async def room_for(self, need: Spend) -> None:
-        """Calls in flight hold far more than they will cost. Waiting for them beats a reply that is cut short."""
-        while self._open and self.short_of(need):
-            self._settled.clear()
-            await self._settled.wait()
-
     def charge(self, run: str, event: Reserved | Settled) -> None:
         held = self._open.pop(run, Usage()) if isinstance(event, Settled) else Usage()
         self._tokens += event.usage.tokens - held.tokens
         self._usd += (event.usage.usd or 0) - (held.usd or 0)
         if isinstance(event, Reserved):
             self._open[run] = event.usage
-        else:
-            self._settled.set()
+
+
+class Queue:
+    """Calls and runs cost far less than their worst case. Waiting for those ahead beats being cut short by them."""
+
+    def __init__(self, purse: Purse) -> None:
+        self._purse = purse
+        self._ahead: list[Spend] = []
+        self._moved = asyncio.Event()
+
+    @asynccontextmanager
+    async def turn(self, worst: Spend) -> AsyncIterator[str | None]:
+        """Gives the name of a limit that does not cover `worst` even with nobody ahead, if there is one."""
+        while (limit := self._short_of(worst)) and self._ahead:
+            self._moved.clear()
+            await self._moved.wait()
+        self._ahead.append(worst)
+        try:
+            yield limit
+        finally:
+            self._ahead.remove(worst)
+            self._moved.set()
+
+    def _short_of(self, worst: Spend) -> str | None:
+        held = self._purse.held  # This much of what those ahead may need is taken off already.
+        tokens = max(0, sum(each.tokens for each in self._ahead) - held.tokens)
+        usd = max(0, sum(each.usd or 0 for each in self._ahead) - (held.usd or 0))
+        return self._purse.short_of(Spend(tokens=worst.tokens + tokens, usd=(worst.usd or 0) + usd))
 
 
 class Charged(Store):
@@ -114,28 +129,3 @@ class Charged(Store):
     def keep_fact(self, topic: str, name: str, value: str) -> None:
         keeper = self._others[-1].keep_fact if self._others and topic == "quirks" else super().keep_fact
         keeper(topic, name, value)
-
-
-class Queued(Model):
-    """A model whose calls wait until the purse has room for them."""
-
-    def __init__(self, model: Model, purse: Purse, limits: Limits) -> None:
-        self._model, self._purse, self._limits = model, purse, limits
-        self.name, self.endpoint, self.price = model.name, model.endpoint, model.price
-        self.obeys_limit, self.bills_unseen = model.obeys_limit, model.bills_unseen
-        self.flat_until, self.effort = model.flat_until, model.effort
-
-    async def count(self, messages: Sequence[Message]) -> int | None:
-        """The door's last wait before it reserves, so no other run can take the room in between."""
-        counted = await self._model.count(messages)
-        prompt = _FRAMING_TOKENS + (counted or sum(tokens.at_most(message.content) for message in messages))
-        reply = max(0, min(LONGEST_REPLY, self._limits.tokens - prompt))
-        usd = self.price.at_most(prompt, reply) if self.price else 0
-        await self._purse.room_for(Spend(tokens=prompt + reply, usd=min(usd, self._limits.usd or usd)))
-        return counted
-
-    def stream(self, call: Call, quirks: Quirks) -> AsyncGenerator[Chunk, None]:
-        return self._model.stream(call, quirks)
-
-    async def embed(self, name: str, texts: Sequence[str]) -> tuple[list[list[float]], Usage | None]:
-        return await self._model.embed(name, texts)

@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import json
 import shutil
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, closing
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -17,12 +17,11 @@ from cosaving.bench.crew import Crew, Stop, status_of
 from cosaving.bench.judge import code_of, judge
 from cosaving.bench.outside import Outsider
 from cosaving.bench.plan import Entry, Plan
-from cosaving.bench.purse import Charged
+from cosaving.bench.purse import Charged, Queue
 from cosaving.bench.results import Results, Setup, Slot, Trial, teacher_of
 from cosaving.bench.starts import Files, lay, starting_files
 from cosaving.bench.tasks import Task
-from cosaving.budget.limits import DEFAULT_USD, Spend
-from cosaving.budget.prices import FREE
+from cosaving.budget.limits import Spend
 from cosaving.data import Changes
 from cosaving.errors import CosavingError
 from cosaving.events import Request
@@ -32,15 +31,17 @@ from cosaving.run import Run
 from cosaving.shortcuts.scoring import similarity
 from cosaving.workspace.snapshot import Workspace, decode, encode
 
+_TOO_LITTLE = "The {} limit has less left than one more run may spend. Raise it, or lower a run's limits."
+
 
 class Race:
     def __init__(self, crew: Crew, plan: Plan, results: Results) -> None:
         self._crew, self._plan, self._results = crew, plan, results
-        self._stores = results.folder / "stores"
+        self._limits = plan.limits.enforceable(crew.model.name, crew.model.price)
         # Not in the results folder: that may lie in a repository, whose rules and history would reach the runs.
         digest = hashlib.sha256(encode(str(results.folder.resolve()))).hexdigest()[:16]
         self._workspaces = crew.purse.books[0].home.resolve() / "bench" / digest
-        self._running, self._ended = 0, asyncio.Event()
+        self._queue = Queue(crew.purse)
 
     def prepare(self, name: str, tasks: Sequence[Task]) -> None:
         """Says all that is wrong before anything is spent."""
@@ -51,7 +52,7 @@ class Race:
             digest=hashlib.sha256(ascii(portable).encode()).hexdigest()[:16],
             model=model.name,
             price=model.price,
-            limits=plan.limits.but(usd=plan.limits.usd or DEFAULT_USD) if model.price else plan.limits,
+            limits=self._limits,
             learning=tuple(task.id for task in plan.learning),
             stages=plan.stages,
         )
@@ -59,9 +60,8 @@ class Race:
             starting_files(task)
         if "chain" in map(teacher_of, plan.contestants) and not self._crew.settings.embeddings_model:
             embed_locally(["ready"])
-        if not self._crew.purse.settled.tokens:  # Nothing is lost by starting over, as after a mistyped model.
-            self._results.clear()
-            _remove(self._stores / "memory")
+        if not self._crew.purse.settled.tokens:
+            self._results.start_over()
         self._results.begin(setup)
 
     def rounds_left(self) -> list[list[Entry]]:
@@ -83,37 +83,18 @@ class Race:
             _remove(self._workspaces)
 
     async def _enter(self, tell: Callable[[Trial], None], entry: Entry) -> None:
-        async with self._admission() as is_admitted:
-            trial = await self._try(*entry) if is_admitted else None
+        """A trial starts only with its whole budget at hand: one cut short by the total would be judged unfairly."""
+        crew, price, tokens = self._crew, self._crew.model.price, self._limits.tokens
+        usd = price and min(self._limits.usd or 0, max(price.at_most(tokens, 0), price.at_most(0, tokens)))
+        async with self._queue.turn(Spend(tokens=tokens, usd=usd)) as limit:
+            if limit and not crew.stop:
+                crew.stop = Stop("budget", _TOO_LITTLE.format(limit))
+            trial = None if crew.stop else await self._try(*entry)
         if trial:
             self._results.add(trial)
             if trial.slot.phase == "test" and trial.status != "error":
-                _remove(self._stores / _place(*entry))
+                _remove(self._results.stores / _place(*entry))
             tell(trial)
-
-    @asynccontextmanager
-    async def _admission(self) -> AsyncIterator[bool]:
-        """A trial starts only with its whole budget at hand: one cut short by the total would be judged unfairly."""
-        crew, limits = self._crew, self._plan.limits
-        price = crew.model.price or FREE
-        most_usd = min(limits.usd or DEFAULT_USD, max(price.at_most(limits.tokens, 0), price.at_most(0, limits.tokens)))
-
-        def short_of() -> str | None:
-            runs = self._running + 1
-            return crew.purse.short_of(Spend(tokens=runs * limits.tokens, usd=runs * most_usd))
-
-        while self._running and short_of():
-            self._ended.clear()
-            await self._ended.wait()
-        if limit := short_of():
-            reason = f"The {limit} limit has less left than one more run may spend. Raise it, or lower a run's limits."
-            crew.stop = crew.stop or Stop("budget", reason)
-        self._running += 1
-        try:
-            yield not crew.stop
-        finally:
-            self._running -= 1
-            self._ended.set()
 
     async def _try(self, slot: Slot, task: Task) -> Trial | None:
         root, start = self._workspaces / _place(slot, task), await asyncio.to_thread(starting_files, task)
@@ -122,7 +103,7 @@ class Race:
         request = Request(
             requirement=task.requirement,
             root=str(root),
-            limits=self._plan.limits,
+            limits=self._limits,
             test=task.test,
             fresh=True,
             follow_up=False,
@@ -131,13 +112,14 @@ class Race:
             run = await self._run(slot, task, store, request)
             if not run.finished or run.finished.status == "cancelled":
                 return None
-            kept = self._results.folder / "runs" / _place(slot, task)
+            kept = self._results.runs / _place(slot, task)
             events = "".join(json.dumps(event.model_dump()) + "\n" for event in store.history(run.id))
         is_outside = slot.contestant in self._plan.outsiders
         changes = _changes_in(root, start) if is_outside else run.best.changes
         _remove(root)
         _remove(kept / "files")
-        lay({"events.jsonl": events.encode()} | {f"files/{p}": encode(t) for p, t in changes.items() if t}, kept)
+        lay({"events.jsonl": events.encode()}, kept)
+        lay({path: encode(text) for path, text in changes.items() if text is not None}, kept / "files")
         trial = Trial(
             slot=slot,
             family=task.family,
@@ -159,7 +141,7 @@ class Race:
 
     async def _run(self, slot: Slot, task: Task, store: Store, request: Request) -> Run:
         if outsider := self._plan.outsiders.get(slot.contestant):
-            log = self._results.folder / "runs" / _place(slot, task)
+            log = self._results.runs / _place(slot, task)
             return await self._crew.run(store, request, work=partial(_compete, outsider, log))
         if slot.phase == "distil":
             source = _latest(store, self._workspaces / _place(slot.but(phase="learn"), task))
@@ -173,15 +155,15 @@ class Race:
     def _store_for(self, slot: Slot, task: Task) -> Store:
         """Each test gets a copy of what was learned, so that none learns from another and their order is no matter."""
         if slot.phase != "test":
-            return Charged(self._stores / "memory" / slot.contestant, self._crew.purse)
-        home = self._stores / _place(slot, task)
+            return Charged(self._results.stores / "memory" / slot.contestant, self._crew.purse)
+        home = self._results.stores / _place(slot, task)
         if slot.stage and not home.exists():
             _copy_store(self._memory_at(slot), home)
         return Charged(home, self._crew.purse)
 
     def _memory_at(self, slot: Slot) -> Path:
         """It is set aside at a stage's first test, since learning may go on after that."""
-        memory = self._stores / "memory" / str(teacher_of(slot.contestant))
+        memory = self._results.stores / "memory" / str(teacher_of(slot.contestant))
         if not (frozen := memory.with_name(f"{memory.name}-{slot.stage}")).exists():
             _copy_store(memory, frozen)
         return frozen

@@ -23,9 +23,8 @@ class Relay(ThreadingHTTPServer):
         self.door, self._loop = door, asyncio.get_running_loop()
         self._calls: asyncio.Queue[tuple[_Call, Future[Settled]]] = asyncio.Queue()
         self._unanswered: set[Future[Settled]] = set()
-        self.prefix = (
-            f"/{secrets.token_hex(16)}/v1"  # Other users of this machine cannot guess it, and so cannot spend.
-        )
+        # Other users of this machine cannot guess it, and so cannot spend.
+        self.prefix = f"/{secrets.token_hex(16)}/v1"
         self.url = f"http://127.0.0.1:{self.server_port}{self.prefix}"
 
     async def serve(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,10 +57,19 @@ class Trial(Data):
     judgement: Judgement | None = None
     consistency: float | None = None
 
+    @property
+    def outcome(self) -> Literal["passed", "failed", "untried"]:
+        """Without a hidden check, to pass is to be complete and to launch."""
+        judged = self.judgement
+        if judged and judged.passed is None and judged.complete:
+            return "untried" if judged.launch == "skipped" else judged.launch
+        return "passed" if judged and judged.passed else "failed"
+
 
 class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.stores, self.runs = folder / "stores", folder / "runs"
         self._setup, self._trials = folder / "setup.json", folder / "trials.jsonl"
 
     @contextmanager
@@ -75,11 +85,19 @@ class Results:
         with lock:
             yield
 
-    def clear(self) -> None:
-        if self._setup.exists():
-            self.setup()  # Only files of ours are removed.
-            self._trials.unlink(missing_ok=True)
-            self._setup.unlink()
+    def start_over(self) -> None:
+        """For a folder whose ledger shows that nothing was spent, as after a mistyped model."""
+        if not self._setup.exists():
+            return
+        self.setup()  # Only files of ours are removed.
+        if any(trial.spent.tokens for trial in self.trials().values()):
+            raise UsageError(
+                f"{self.folder} holds results, but not the stores that they were made with, so it cannot go on. "
+                "Read it with --report, and give another --out."
+            )
+        shutil.rmtree(self.stores / "memory", ignore_errors=True)
+        self._trials.unlink(missing_ok=True)
+        self._setup.unlink()
 
     def begin(self, setup: Setup) -> None:
         if not self._setup.exists():

@@ -14,7 +14,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cosaving.agents.job import Job
 from cosaving.bench.starts import Files, lay
 from cosaving.checks.checker import Checker
 from cosaving.data import Changes
@@ -101,10 +100,10 @@ async def site_at(scheduler: str | None) -> AsyncIterator[Site]:
 class SiteChecker(Checker):
     """Takes the place of a run's checker."""
 
-    def __init__(self, job: Job, site: Site) -> None:
-        super().__init__(job.workspace, job.requirement)
-        self._own, self._site, self._request = job.checker, site, job.run.request
-        self._files = _shipment(job.workspace) if site.is_remote else None
+    def __init__(self, own: Checker, workspace: Workspace, request: Request, site: Site) -> None:
+        super().__init__(workspace, request.requirement)
+        self._own, self._site, self._request = own, site, request
+        self._files = _shipment(workspace) if site.is_remote else None
 
     async def check(self, changes: Changes) -> Report:
         return await self._somewhere(Checker.check, changes)

@@ -15,24 +15,16 @@ if TYPE_CHECKING:
 _WORST_FIRST = ("cancelled", "error", "budget", "failed", "unverified", "passed")
 
 
+@crews.with_terms
 def batch(
+    terms: crews.Terms,
     tasks: Annotated[Path, Argument(metavar="FILE", help="The tasks: .jsonl, .csv, or .txt with one on each line.")],
     folder: Annotated[
         Path, Option("--dir", metavar="FOLDER", help="Each task gets a folder of its own in here.")
     ] = options.HERE,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_file: options.ModelFile = None,
-    price: options.Price = None,
-    max_tokens: options.MaxTokens = None,
-    max_seconds: options.MaxSeconds = None,
-    max_cost: options.MaxCost = None,
-    total_tokens: crews.TotalTokens = None,
-    total_cost: crews.TotalCost = None,
     test: Annotated[str | None, Option(metavar="COMMAND", help="A command that must pass in each folder.")] = None,
     policy: Annotated[str | None, Option(metavar="NAME", help="lean (the default), thorough, paper or chain.")] = None,
     jobs: crews.Jobs = 8,
-    scheduler: crews.Scheduler = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Accept the proposals, as `build --yes` does.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -45,19 +37,15 @@ def batch(
     from cosaving.bench.tasks import read_tasks
     from cosaving.budget.limits import Spend
     from cosaving.memory.store import Store
-    from cosaving.settings import default_home, load_settings
+    from cosaving.settings import Settings, default_home, load_settings
 
-    given: dict[str, Any] = {"model": model, "base_url": base_url, "model_file": model_file, "price": price}
-    given |= {"max_tokens": max_tokens, "max_seconds": max_seconds, "max_cost": max_cost}
-    given |= {"test": test, "policy": policy}
+    given: dict[str, Any] = terms.given(Settings) | {"test": test, "policy": policy}
     home, began = default_home(), time.monotonic()
     settings = load_settings(home, **given)
     orders = orders_for(read_tasks(tasks.expanduser()), folder.expanduser(), home, given)
 
     async def run() -> "Crew":
-        async with crews.crew_for(
-            settings, (total_tokens, total_cost), [Store(home)], Spend(), jobs, scheduler
-        ) as crew:
+        async with crews.crew_for(terms, settings, [Store(home)], Spend(), jobs) as crew:
             with crews.counting(len(orders), crew.purse) as advance:
                 await run_batch(crew, orders, yes, lambda order: advance(_line(order)))
         return crew

@@ -1,7 +1,7 @@
 """`bench`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 _DEFAULT_POLICIES = "lean,one-call"
 
 
+@crews.with_terms
 def bench(
+    terms: crews.Terms,
     tasks: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="The tasks, as .jsonl or .csv. The default is our own small set.")
+        Path | None, Argument(metavar="FILE", help="The tasks, as .jsonl or .csv. The default is our own small set.")
     ] = None,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where results and the report go.")] = Path("bench-results"),
     policy: Annotated[
@@ -33,21 +35,13 @@ def bench(
     sample: Annotated[int | None, Option(metavar="N", min=1, help="Tasks to test on.  [default: the rest]")] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the tasks of both parts.")] = 0,
     stages: Annotated[int, Option(metavar="N", min=1, max=20, help="Test so many times as the memory grows.")] = 1,
-    consistency: Annotated[bool, Option(help="Measure the paper's Consistency, with a local embedding model.")] = True,
+    consistency: Annotated[
+        bool, Option(show_default=False, help="The paper's Consistency is measured, by a local embedding model.")
+    ] = True,
     report: Annotated[
         list[Path] | None, Option(metavar="FOLDER", help="Run nothing, and report on this folder. Repeat it to merge.")
     ] = None,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_file: options.ModelFile = None,
-    price: options.Price = None,
-    max_tokens: options.MaxTokens = None,
-    max_seconds: options.MaxSeconds = None,
-    max_cost: options.MaxCost = None,
-    total_tokens: crews.TotalTokens = None,
-    total_cost: crews.TotalCost = None,
     jobs: crews.Jobs = 1,
-    scheduler: crews.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure policies and other agents on your own model. Run it again to go on after an interruption."""
@@ -59,13 +53,12 @@ def bench(
     from cosaving.bench.results import Results
     from cosaving.bench.tasks import OWN_SET, read_tasks
     from cosaving.memory.store import Store
-    from cosaving.settings import default_home, load_settings
+    from cosaving.settings import Settings, default_home, load_settings
 
     out = out.expanduser()
     if report:
         raise Exit(_publish([folder.expanduser() for folder in report], out, as_json, None))
-    given: dict[str, Any] = {"model": model, "base_url": base_url, "model_file": model_file, "price": price}
-    settings = load_settings(default_home(), **given, max_tokens=max_tokens, max_seconds=max_seconds, max_cost=max_cost)
+    settings = load_settings(default_home(), **terms.given(Settings))
     every = read_tasks(tasks.expanduser() if tasks else OWN_SET)
     learning, testing = split(every, read_tasks(learn_from.expanduser()) if learn_from else None, learn, sample, seed)
     if in_place := next((task for task in (*learning, *testing) if task.dir), None):
@@ -78,9 +71,9 @@ def bench(
     async def run() -> "Crew":
         from cosaving.bench.race import Race
 
-        books = [Store(default_home()), Store(out / "stores" / "ledger")]
+        books = [Store(default_home()), Store(results.stores / "ledger")]
         before = books[1].spent_since(date(2000, 1, 1))
-        async with crews.crew_for(settings, (total_tokens, total_cost), books, before, jobs, scheduler) as crew:
+        async with crews.crew_for(terms, settings, books, before, jobs) as crew:
             race = Race(crew, plan, results)
             race.prepare(tasks.name if tasks else "Co-Saving's own tasks", every)
             say(f"{', '.join(names)}: {len(learning)} tasks to learn from, {len(testing)} to test on.")
@@ -105,11 +98,9 @@ def _can_embed() -> bool:
 
 
 def _line(trial: "Trial") -> str:
-    from cosaving.bench.report import has_passed
-
-    slot, outcome = trial.slot, f"{trial.status}"
+    slot, outcome = trial.slot, str(trial.status)
     if trial.judgement and trial.status != "error":
-        outcome = ("passed" if has_passed(trial) else "failed") + (", at its limit" * (trial.status == "budget"))
+        outcome = trial.outcome + ", at its limit" * (trial.status == "budget")
     reason = trial.reason if trial.status == "error" else ""
     return f"{slot.phase} {slot.contestant} {slot.task}: {outcome} ({trial.spent}). {reason}".strip()
 
@@ -117,7 +108,7 @@ def _line(trial: "Trial") -> str:
 def _publish(folders: list[Path], out: Path, as_json: bool, crew: "Crew | None") -> int:
     import json
 
-    from cosaving.bench.page import COSTS, caveats, heading, page_of
+    from cosaving.bench.page import COSTS, measured, page_of
     from cosaving.bench.report import report_of
     from cosaving.bench.results import Results
 
@@ -125,11 +116,11 @@ def _publish(folders: list[Path], out: Path, as_json: bool, crew: "Crew | None")
     out.mkdir(parents=True, exist_ok=True)
     (out / "report.json").write_text(json.dumps(report.model_dump(), indent=1), encoding="utf-8")
     (out / "report.html").write_text(page_of(report), encoding="utf-8", errors="replace")
-    for section in report.sections:
-        columns = [column for column in COSTS if column.field != "calls" and any(map(column.of, section.rows))]
-        lines = [[r.contestant, r.tasks, *(column.words(r)[0] for column in columns)] for r in section.rows]
+    for section in report.sections + report.pooled:
+        columns = measured(COSTS, section.rows)
+        lines = [[r.contestant, r.tasks, *(column.figure(r) for column in columns)] for r in section.rows]
         figures = table(["Contestant", "Tasks", *(column.title for column in columns)], lines)
-        tell("\n".join(["", heading(section), figures if lines else "No task was tested.", *caveats(section)]))
+        tell("\n".join(["", section.heading, figures if lines else "No task was tested.", *section.caveats]))
     tell(f"\nThe report, with confidence intervals: {out / 'report.html'}")
     stop = crew and crew.stop
     if crew:

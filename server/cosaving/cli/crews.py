@@ -1,17 +1,22 @@
 """What `batch` and `bench` share in a terminal: their options, a crew, and a progress bar."""
 
+import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict, dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from cosaving.cli import options
 from cosaving.cli.output import say
 
 if TYPE_CHECKING:
     from cosaving.bench.crew import Crew
     from cosaving.bench.purse import Purse
     from cosaving.budget.limits import Spend
+    from cosaving.data import Data
     from cosaving.memory.store import Store
     from cosaving.settings import Settings
 
@@ -24,14 +29,39 @@ Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", min=1, max=MOST_JOBS, 
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the code on the workers of this Dask scheduler.")]
 
 
+@dataclass(frozen=True)
+class Terms:
+    model: options.Model = None
+    base_url: options.BaseUrl = None
+    model_file: options.ModelFile = None
+    price: options.Price = None
+    max_tokens: options.MaxTokens = None
+    max_seconds: options.MaxSeconds = None
+    max_cost: options.MaxCost = None
+    total_tokens: TotalTokens = None
+    total_cost: TotalCost = None
+    scheduler: Scheduler = None
+
+    def given(self, kind: type["Data"]) -> dict[str, Any]:
+        """Those that were given, of the fields of `kind`."""
+        return {name: value for name, value in asdict(self).items() if name in kind.model_fields and value is not None}
+
+
+def with_terms(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer has no groups of options. This gives a command those of `Terms`, in place of its first parameter."""
+    own, shared = inspect.signature(command).parameters, inspect.signature(Terms).parameters
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        command(Terms(**{name: given.pop(name) for name in shared}), **given)
+
+    gathered.__signature__ = inspect.Signature([*list(own.values())[1:], *shared.values()])  # type: ignore[attr-defined]
+    return gathered
+
+
 @asynccontextmanager
 async def crew_for(
-    settings: "Settings",
-    totals: tuple[str | None, str | None],
-    books: Sequence["Store"],
-    before: "Spend",
-    jobs: int,
-    scheduler: str | None,
+    terms: Terms, settings: "Settings", books: Sequence["Store"], before: "Spend", jobs: int
 ) -> AsyncIterator["Crew"]:
     import asyncio
     import signal
@@ -43,8 +73,8 @@ async def crew_for(
     from cosaving.models.choice import choose_model
     from cosaving.settings import validated
 
-    total = validated(Total, {n: v for n, v in zip(Total.model_fields, totals, strict=True) if v is not None})
-    async with aclosing(await choose_model(settings)) as model, site_at(scheduler) as site:
+    total = validated(Total, terms.given(Total))
+    async with aclosing(await choose_model(settings)) as model, site_at(terms.scheduler) as site:
         purse = Purse(total.enforceable(model, settings), books, settings, before)
         await model.prepare()
         if (task := asyncio.current_task()) and sys.platform != "win32":
