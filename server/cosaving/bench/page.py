@@ -28,9 +28,10 @@ class Column:
         return self.form(estimate.value) if (estimate := self.of(row)) else "n/a"
 
     def interval(self, row: Row) -> str:
-        if not (estimate := self.of(row)) or estimate.low is None or estimate.low == estimate.high:
+        if not (estimate := self.of(row)) or estimate.low is None:
             return ""
-        return f"{self.form(estimate.low)} to {'∞' if estimate.high is None else self.form(estimate.high)}"
+        low, high = self.form(estimate.low), "∞" if estimate.high is None else self.form(estimate.high)
+        return "" if low == high else f"{low} to {high}"
 
     def is_best(self, row: Row, rows: Sequence[Row]) -> bool:
         """None is, where all are equal."""

@@ -98,7 +98,7 @@ def report_of(folders: Sequence[Results]) -> Report:
     return Report(
         sections=[_section(setup, {setup: own}).but(trials=own) for setup, own in trials.items()],
         pooled=[
-            _section(common.but(tasks=f"all {len(pool)} task sets"), {setup: trials[setup] for setup in pool})
+            _section(common.but(tasks=f"{len(pool)} task sets together"), {setup: trials[setup] for setup in pool})
             for common, pool in pools.items()
             if 1 < len(pool) == len({setup.digest for setup in pool})  # Two splits of one set share their tasks.
         ],

@@ -36,7 +36,7 @@ def bench(
     seed: Annotated[int, Option(metavar="N", help="Chooses the tasks of both parts.")] = 0,
     stages: Annotated[int, Option(metavar="N", min=1, max=20, help="Test so many times as the memory grows.")] = 1,
     consistency: Annotated[
-        bool, Option(show_default=False, help="The paper's Consistency is measured, by a local embedding model.")
+        bool, Option(show_default=False, help="Measure the paper's Consistency, by a local model. On by default.")
     ] = True,
     report: Annotated[
         list[Path] | None, Option(metavar="FOLDER", help="Run nothing, and report on this folder. Repeat it to merge.")
@@ -53,6 +53,7 @@ def bench(
     from cosaving.bench.results import Results
     from cosaving.bench.tasks import OWN_SET, read_tasks
     from cosaving.memory.store import Store
+    from cosaving.narration import counted
     from cosaving.settings import Settings, default_home, load_settings
 
     out = out.expanduser()
@@ -76,7 +77,7 @@ def bench(
         async with crews.crew_for(terms, settings, books, before, jobs) as crew:
             race = Race(crew, plan, results)
             race.prepare(tasks.name if tasks else "Co-Saving's own tasks", every)
-            say(f"{', '.join(names)}: {len(learning)} tasks to learn from, {len(testing)} to test on.")
+            say(f"{', '.join(names)}: {counted(len(learning), 'task')} to learn from, {len(testing)} to test on.")
             with crews.counting(sum(map(len, race.rounds_left())), crew.purse) as advance:
                 await race.run(lambda trial: advance(_line(trial)))
         return crew
