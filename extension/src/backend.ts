@@ -1,23 +1,25 @@
-// The backend's own Python environment, made in global storage from the bundled wheel.
+// The backend's own Python environment, made in global storage from the bundled wheel and its pinned requirements.
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import * as vscode from "vscode";
 import { messageOf, Problem, withProgress } from "./messages";
+import type { Extra } from "./protocol";
 
 const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
 const PRINT_BASE_PYTHON = "import sys; assert (3, 11) <= sys.version_info < (3, 15); print(sys._base_executable)";
 const UNUSED_MILLISECONDS = 7 * 86_400_000;
 const READY = "ready";
+const EXTRAS = { embedded: "llama.cpp", paper: "the embeddings for the paper policy" };
 /** -I keeps the current folder and PYTHONPATH off the module path. */
 export const COSAVING = ["-I", "-m", "cosaving"];
 
 export class Backend implements vscode.Disposable {
   readonly folder: string;
-  private readonly wheel: string;
+  private readonly bundled: Record<"wheel" | "requirements" | Extra["name"], string>;
   private readonly closing = new AbortController();
 
   constructor(
@@ -25,36 +27,42 @@ export class Backend implements vscode.Disposable {
     private readonly log: vscode.LogOutputChannel,
   ) {
     this.folder = join(context.globalStorageUri.fsPath, "backend");
-    const name = `cosaving-${context.extension.packageJSON.version}-py3-none-any.whl`;
-    this.wheel = context.asAbsolutePath(join("dist", "extension", name));
+    const file = (name: string) => context.asAbsolutePath(join("dist", "extension", name));
+    this.bundled = {
+      wheel: file(`cosaving-${context.extension.packageJSON.version}-py3-none-any.whl`),
+      requirements: file("requirements.txt"),
+      embedded: file("embedded.txt"),
+      paper: file("paper.txt"),
+    };
   }
 
   dispose(): void {
     this.closing.abort();
   }
 
-  /** The environment's interpreter. The environment is made if this wheel has none yet. */
+  /** The environment's interpreter. The environment is made if what is bundled has none yet. */
   async python(): Promise<string> {
     const settings = vscode.workspace.getConfiguration("cosaving");
     const chosen = settings.get<string>("python", "");
-    const digest = createHash("sha256")
-      .update(await readFile(this.wheel))
-      .update(chosen);
+    const digest = createHash("sha256").update(chosen);
+    for (const file of Object.values(this.bundled)) digest.update(await readFile(file));
     const prefix = join(this.folder, `${digest.digest("hex").slice(0, 12)}-`);
     await mkdir(this.folder, { recursive: true });
     const all = (await readdir(this.folder)).map((name) => join(this.folder, name));
-    const extra = settings.get("model") === "embedded" ? "[embedded]" : "";
+    const requirements = this.bundled[settings.get("model") === "embedded" ? "embedded" : "requirements"];
     const environment =
       all.find((made) => made.startsWith(prefix) && existsSync(join(made, READY)) && existsSync(pythonOf(made))) ??
-      (await this.make(prefix, chosen, extra));
+      (await this.make(prefix, chosen, requirements));
     await utimes(environment, new Date(), new Date());
     void Promise.allSettled(all.map(removeIfUnused));
     return pythonOf(environment);
   }
 
-  async installEmbedded(): Promise<void> {
+  async installExtra(name: Extra["name"]): Promise<void> {
     const python = await this.python();
-    await withProgress("Co-Saving: installing llama.cpp", (_, token) => this.install(python, "[embedded]", token));
+    await withProgress(`Co-Saving: installing ${EXTRAS[name]}`, (_, token) =>
+      this.install(python, token, "-r", this.bundled[name]),
+    );
   }
 
   async downloadModel(): Promise<void> {
@@ -70,7 +78,7 @@ export class Backend implements vscode.Disposable {
     });
   }
 
-  private make(prefix: string, chosen: string, extra: string): Promise<string> {
+  private make(prefix: string, chosen: string, requirements: string): Promise<string> {
     return withProgress("Co-Saving: setting up", async (progress, token) => {
       progress.report({ message: "looking for Python" });
       const base = await this.findPython(chosen ? [chosen] : PYTHONS, token);
@@ -90,7 +98,9 @@ export class Backend implements vscode.Disposable {
         await (hasUv
           ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11,<3.15", environment], token)
           : this.run(base!, ["-I", "-m", "venv", environment], token));
-        await this.install(pythonOf(environment), extra, token);
+        // Apart, since pip takes hashes for all that it installs or for none.
+        await this.install(pythonOf(environment), token, "-r", requirements);
+        await this.install(pythonOf(environment), token, this.bundled.wheel);
         await writeFile(join(environment, READY), "");
         return environment;
       } catch (error) {
@@ -104,11 +114,13 @@ export class Backend implements vscode.Disposable {
     });
   }
 
-  private async install(python: string, extra: string, token: vscode.CancellationToken): Promise<void> {
-    const wanted = this.wheel + extra;
-    if (await this.hasUv(token)) return this.run("uv", ["pip", "install", "--python", python, wanted], token);
-    await this.run(python, ["-I", "-m", "ensurepip"], token); // An environment that uv made has no pip.
-    await this.run(python, ["-I", "-m", "pip", "install", "--disable-pip-version-check", wanted], token);
+  private async install(python: string, token: vscode.CancellationToken, ...wanted: string[]): Promise<void> {
+    const install = ["pip", "install", "--no-deps", ...wanted];
+    if (await this.hasUv(token)) return this.run("uv", [...install, "--python", python], token);
+    // An environment that uv made has no pip.
+    if (!existsSync(join(dirname(python), process.platform === "win32" ? "pip3.exe" : "pip3")))
+      await this.run(python, ["-I", "-m", "ensurepip"], token);
+    await this.run(python, ["-I", "-m", ...install, "--disable-pip-version-check"], token);
   }
 
   /** Never a project's environment, even where that is first on the PATH. */

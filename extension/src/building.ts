@@ -2,7 +2,8 @@
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
 import { answered, messageOf, Problem } from "./messages";
-import type { Limits, Place, Plan } from "./protocol";
+import type { Proposals } from "./proposals";
+import type { Limits, Order, Place, Plan, Task } from "./protocol";
 import type { RunPanel } from "./runPanel";
 
 export class Building {
@@ -12,32 +13,37 @@ export class Building {
   constructor(
     private readonly connection: Connection,
     private readonly panel: RunPanel,
+    private readonly proposals: Proposals,
   ) {}
 
   async fromInput(): Promise<void> {
     const editor = vscode.window.activeTextEditor;
     const folder = await chooseFolder(undefined);
     if (!vscode.workspace.isTrusted) await this.connection.start();
-    this.draft = await answered(
-      vscode.window.showInputBox({
-        title: `Build in ${folder.name}`,
-        prompt: "What should be built or changed? Any assert that you give is checked.",
-        placeHolder: "Write slug.py with slugify(text). Example: assert slugify('Hello, World') == 'hello-world'",
-        value: this.draft,
-        ignoreFocusOut: true,
-      }),
-    );
-    await this.build(folder, this.draft, editor && placeOf(editor));
+    const requirement = await this.ask({
+      title: `Build in ${folder.name}`,
+      prompt: "What should be built or changed? Any assert that you give is checked.",
+      placeHolder: "Write slug.py with slugify(text). Example: assert slugify('Hello, World') == 'hello-world'",
+    });
+    await this.start(await this.order(folder.uri, { requirement, place: editor && placeOf(editor) }));
+  }
+
+  async revise(run: string): Promise<void> {
+    const { folder, title, actions } = await this.connection.request("view", { run });
+    if (!actions.includes("revise")) throw new Error("Only a folder's latest result can be revised.");
+    const requirement = await this.ask({ title: `Revise: ${title}`, prompt: "What should change in the proposal?" });
+    const order = await this.order(vscode.Uri.parse(folder), { requirement, follow_up: true });
+    await this.proposals.putAway(run);
+    await this.start(order);
   }
 
   async fromSelection(): Promise<void> {
     const { document, selection } = activeEditor();
-    await this.build(await chooseFolder(document.uri), document.getText(selection));
+    await this.fromText(document, selection);
   }
 
   async fromFile(uri?: vscode.Uri): Promise<void> {
-    const document = uri ? await vscode.workspace.openTextDocument(uri) : activeEditor().document;
-    await this.build(await chooseFolder(document.uri), document.getText());
+    await this.fromText(uri ? await vscode.workspace.openTextDocument(uri) : activeEditor().document);
   }
 
   async afresh(run: string): Promise<void> {
@@ -52,15 +58,29 @@ export class Building {
     await this.resume(run, await this.chooseBudget(await this.connection.request("planMore", { run })));
   }
 
-  private async build(folder: vscode.WorkspaceFolder, requirement: string, place?: Place): Promise<void> {
+  private async fromText(document: vscode.TextDocument, range?: vscode.Range): Promise<void> {
+    const folder = await chooseFolder(document.uri);
+    await this.start(await this.order(folder.uri, { requirement: document.getText(range) }));
+  }
+
+  private async ask(options: vscode.InputBoxOptions): Promise<string> {
+    this.draft = await answered(vscode.window.showInputBox({ ...options, value: this.draft, ignoreFocusOut: true }));
+    return this.draft;
+  }
+
+  private async order(folder: vscode.Uri, wish: Omit<Task, "folder">): Promise<Order> {
     const settings = vscode.workspace.getConfiguration("cosaving", folder);
-    const task = { folder: folder.uri.toString(), requirement, place, test: settings.get<string>("test") };
+    const task = { ...wish, folder: folder.toString(), test: settings.get<string>("test") };
     const plan = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title: "Forecasting" },
       () => this.connection.request("plan", task),
     );
     const limits = settings.get("askForBudget") ? await this.chooseBudget(plan) : plan.budgets[0]!.limits;
-    await this.panel.following(() => this.connection.request("build", { task, limits }));
+    return { task, limits };
+  }
+
+  private async start(order: Order): Promise<void> {
+    await this.panel.following(() => this.connection.request("build", order));
     this.draft = "";
   }
 

@@ -6,7 +6,7 @@ import { Connection } from "./connection";
 import { lendEditorModels } from "./editorModels";
 import { Keys } from "./keys";
 import { memoryCommands } from "./memory";
-import { report } from "./messages";
+import { offer, report } from "./messages";
 import { ModelPicker } from "./modelPicker";
 import { proposalAt, Proposals } from "./proposals";
 import { RunPanel } from "./runPanel";
@@ -30,10 +30,12 @@ export function activate(context: vscode.ExtensionContext): void {
   const runs = new Runs(connection);
   const trees = new Trees(connection, runs);
   const panel = new RunPanel(context.extensionUri, connection, runs);
-  const building = new Building(connection, panel);
   const proposals = new Proposals(connection, runs);
+  const building = new Building(connection, panel, proposals);
 
   lendEditorModels(connection);
+  connection.on("notice", ({ tone, text, buttons, arguments: args }) => offer(tone, text, buttons, ...args));
+  connection.on("install", ({ name }) => backend.installExtra(name).then(() => ({})));
   connection.on("key", async ({ base_url }) => ({ text: await keys.of(base_url) }));
   connection.on("chooseModel", async () => ({
     agreed: await picker.pick().then(
@@ -70,6 +72,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showActions: () => showActions(runs),
     showProposal: onRun("proposed", "No proposal is waiting.", (run) => proposals.show(run)),
     accept: onRun("proposed", "No proposal is waiting.", (run) => proposals.accept(run)),
+    revise: onRun("proposed", "No proposal is waiting.", (run) => building.revise(run)),
     reject: onRun("proposed", "No proposal is waiting.", (run) => proposals.reject(run)),
     undo: onRun("applied", "There is nothing to undo.", (run) => proposals.undo(run)),
     open: onFile((run, path) => proposals.show(run, path)),
@@ -82,6 +85,8 @@ export function activate(context: vscode.ExtensionContext): void {
       return review(String(document.uri), { range: { start, end } });
     },
     reviewChanges: () => review(),
+    restoreDismissed: () => review(String(activeEditor().document.uri), { restore: true }),
+    showFindings: () => vscode.commands.executeCommand("workbench.panel.markers.view.focus"),
     chooseModel: () => picker.pick(),
     forgetKey: () => keys.forget(),
     ...memoryCommands(connection, trees, panel),

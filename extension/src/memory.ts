@@ -36,7 +36,7 @@ export function memoryCommands(connection: Connection, trees: Trees, panel: RunP
       const defaultUri = vscode.Uri.joinPath(uri, "cosaving-pack.json");
       const file = await answered(vscode.window.showSaveDialog({ title: "Export Shortcuts", defaultUri, filters }));
       const { text } = await connection.request("exportPack", { folder: uri.toString(), file: file.fsPath });
-      offer(vscode.window.showInformationMessage, text);
+      offer("plain", text);
     },
 
     async importPack() {
@@ -45,7 +45,7 @@ export function memoryCommands(connection: Connection, trees: Trees, panel: RunP
         vscode.window.showOpenDialog({ title: "Import Shortcuts", defaultUri: uri, filters }),
       );
       const { text } = await connection.request("importPack", { folder: uri.toString(), file: file!.fsPath });
-      offer(vscode.window.showInformationMessage, text);
+      offer("plain", text);
       await trees.refresh();
     },
   };

@@ -1,16 +1,20 @@
 import * as vscode from "vscode";
+import type { Notice } from "./protocol";
 
-type Show = (message: string, ...actions: string[]) => Thenable<string | undefined>;
-
-/** Shows a notification, and runs the command of the button that is pressed. */
-export function offer(show: Show, message: string, buttons: Record<string, string> = {}, ...args: unknown[]): void {
+/** Shows a notification, and runs the command of the button that is pressed. A remedy that it names gets a button. */
+export function offer(tone: Notice["tone"], message: string, given: Notice["buttons"] = {}, ...args: unknown[]): void {
+  const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
+  const show = tone === "bad" ? showErrorMessage : tone === "warning" ? showWarningMessage : showInformationMessage;
+  const buttons = { ...given };
+  if (message.includes("Co-Saving: Choose a Model")) buttons["Choose a Model"] = "cosaving.chooseModel";
+  if (/cosaving\.\w+ setting/.test(message)) buttons["Open Settings"] = "cosaving.openSettings";
   void show(inert(message), ...Object.keys(buttons)).then((pressed) => {
     if (pressed) void vscode.commands.executeCommand(buttons[pressed]!, ...args);
   });
 }
 
 /** A notification would turn [label](command:...) into a link that runs a command. */
-export function inert(message: string): string {
+function inert(message: string): string {
   return message.replaceAll("](", "] (");
 }
 
@@ -26,7 +30,7 @@ export class Problem extends Error {
 
 export function report(error: unknown): void {
   if (error instanceof vscode.CancellationError) return;
-  offer(vscode.window.showErrorMessage, messageOf(error), error instanceof Problem ? error.buttons : {});
+  offer("bad", messageOf(error), error instanceof Problem ? error.buttons : {});
 }
 
 export function messageOf(error: unknown): string {
@@ -51,4 +55,8 @@ export async function withProgress<T>(
   work: (progress: Progress, token: vscode.CancellationToken) => Promise<T>,
 ): Promise<T> {
   return vscode.window.withProgress({ title, location: vscode.ProgressLocation.Notification, cancellable: true }, work);
+}
+
+export function named(files: { path: string }[]): string {
+  return files.length > 3 ? `${files.length} files` : files.map((file) => file.path).join(", ");
 }

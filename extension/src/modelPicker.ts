@@ -78,7 +78,7 @@ export class ModelPicker {
     const { download } = await this.examine({ model: "embedded" });
     if (download) {
       await confirmed("Get the embedded model?", download, "Download");
-      await this.backend.installEmbedded();
+      await this.backend.installExtra("embedded");
       await this.backend.downloadModel();
     }
     await this.keepIfUsable({ model: "embedded" });
@@ -86,7 +86,7 @@ export class ModelPicker {
 
   private async file(): Promise<void> {
     const [file] = await answered(vscode.window.showOpenDialog({ title: TITLE, filters: { GGUF: ["gguf"] } }));
-    await this.backend.installEmbedded();
+    await this.backend.installExtra("embedded");
     await this.keepIfUsable({ model: "embedded", model_file: file!.fsPath });
   }
 
@@ -108,7 +108,7 @@ export class ModelPicker {
       await settings.update(name, value, vscode.ConfigurationTarget.Global);
     }
     await this.connection.configure();
-    offer(vscode.window.showInformationMessage, told);
+    offer("plain", told);
   }
 }
 

@@ -3,7 +3,7 @@ import { realpath } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
-import { offer } from "./messages";
+import { named, offer } from "./messages";
 import type { FileSide, FileView, RunView } from "./protocol";
 import type { Runs } from "./runs";
 import { freeColumn, PROPOSAL, sourceOf, TEXT, textUri } from "./texts";
@@ -34,8 +34,8 @@ export class Proposals {
     await saveEdits(chosen);
     const view = await this.connection.request("accept", { run, paths });
     if (await this.moveOn(view)) return;
-    const names = chosen.length > 3 ? `${chosen.length} files` : chosen.map((file) => file.path).join(", ");
-    offer(vscode.window.showInformationMessage, `Accepted and saved ${names}.`, { Undo: "cosaving.undo" }, { run });
+    const names = named(view.files.filter((file) => file.state === "accepted"));
+    offer("plain", `Accepted and saved ${names}.`, { Undo: "cosaving.undo" }, { run });
   }
 
   async reject(run: string, paths: string[] = []): Promise<void> {
@@ -49,14 +49,19 @@ export class Proposals {
     this.runs.update(await this.connection.request("undo", { run }));
     const gone = (await Promise.all(accepted.filter((file) => file.change === "new").map(inWorkspace))).map(String);
     await closeTabs(({ input }) => input instanceof vscode.TabInputText && gone.includes(String(input.uri)));
-    offer(vscode.window.showInformationMessage, `Took back: ${title}`);
+    offer("plain", `Took back: ${title}`);
+  }
+
+  /** Closes the run's diffs, which a revision makes stale. */
+  async putAway(run: string): Promise<void> {
+    await closeTabs((tab) => proposalIn(tab)?.run === run);
   }
 
   /** Goes on to the next diff if one was just decided, and returns whether it did. Or else shows what was written. */
   private async moveOn(view: RunView): Promise<boolean> {
     const waiting = view.files.filter((file) => file.state === "proposed").map((file) => file.path);
-    const isDecided = ({ input }: vscode.Tab) => {
-      const shown = input instanceof vscode.TabInputTextDiff ? proposalAt(input.modified) : undefined;
+    const isDecided = (tab: vscode.Tab) => {
+      const shown = proposalIn(tab);
       return shown?.run === view.run && !waiting.includes(shown.path);
     };
     const goesOn = waiting.length > 0 && tabs().some(isDecided);
@@ -71,6 +76,10 @@ export class Proposals {
 
 export function proposalAt(uri: vscode.Uri): FileSide | undefined {
   return uri.scheme === PROPOSAL ? (sourceOf(uri).params as FileSide) : undefined;
+}
+
+function proposalIn({ input }: vscode.Tab): FileSide | undefined {
+  return input instanceof vscode.TabInputTextDiff ? proposalAt(input.modified) : undefined;
 }
 
 /** The server merges with what is on disk, and an editor with nothing unsaved shows the result by itself. */

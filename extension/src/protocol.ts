@@ -61,6 +61,7 @@ export interface Task {
   requirement: string;
   place?: Place | null;
   test?: string | null;
+  follow_up?: boolean | null;
 }
 /**
  * The open file, and the selected lines, counted from 1.
@@ -130,6 +131,7 @@ export interface ViewMethod {
 }
 export interface RunView {
   run: string;
+  folder: string;
   title: string;
   requirement: string;
   about: string;
@@ -140,13 +142,22 @@ export interface RunView {
   gauges: Gauge[];
   tightest: number;
   reference: Chain | null;
-  chain: Chain;
+  chain: Chain | null;
   steps: StepView[];
   files: FileView[];
   spending: string;
   today: string;
   actions: (
-    "cancel" | "review" | "accept" | "reject" | "undo" | "addBudget" | "resume" | "chooseModel" | "buildAfresh"
+    | "cancel"
+    | "review"
+    | "accept"
+    | "revise"
+    | "reject"
+    | "undo"
+    | "addBudget"
+    | "resume"
+    | "chooseModel"
+    | "buildAfresh"
   )[];
 }
 export interface Remark {
@@ -358,6 +369,8 @@ export interface Piece {
 export interface ToClient {
   progress: ProgressMethod;
   finished: FinishedMethod;
+  notice: NoticeMethod;
+  install: InstallMethod;
   key: KeyMethod;
   chooseModel: ChooseModelMethod;
   countTokens: CountTokensMethod;
@@ -370,6 +383,28 @@ export interface ProgressMethod {
 export interface FinishedMethod {
   params: RunView;
   result: Nothing;
+}
+export interface NoticeMethod {
+  params: Notice;
+  result: Nothing;
+}
+export interface Notice {
+  tone: "good" | "bad" | "warning" | "plain" | "busy";
+  text: string;
+  buttons: {
+    [k: string]: string;
+  };
+  arguments: unknown[];
+}
+export interface InstallMethod {
+  params: Extra;
+  result: Nothing;
+}
+/**
+ * Packages that the backend installs only once they are needed.
+ */
+export interface Extra {
+  name: "embedded" | "paper";
 }
 export interface KeyMethod {
   params: Address;

@@ -18,11 +18,11 @@ export class RunPanel {
     private readonly connection: Connection,
     private readonly runs: Runs,
   ) {
-    runs.onChange((view) => {
-      if (this.awaitsRun && view.is_running && view === runs.current) {
-        this.awaitsRun = false;
-        this.reveal(true);
-      } else if (view.run !== this.view?.run) return;
+    runs.onChange((view) => view.run === this.view?.run && this.draw(view));
+    // A review or a quick fix does not open the panel, but one that is open shows it.
+    runs.onBegin((view) => {
+      if (this.awaitsRun) this.reveal(true);
+      this.awaitsRun = false;
       this.draw(view);
     });
   }

@@ -2,19 +2,23 @@
 import * as vscode from "vscode";
 import { ACTIONS } from "../view/actions";
 import type { Connection } from "./connection";
-import { offer } from "./messages";
+import { named, offer } from "./messages";
 import type { RunView } from "./protocol";
 
 export class Runs {
   private readonly changes = new vscode.EventEmitter<RunView>();
   readonly onChange = this.changes.event;
+  private readonly beginnings = new vscode.EventEmitter<RunView>();
+  readonly onBegin = this.beginnings.event;
   private readonly running = new Map<string, RunView>();
   private last?: RunView;
 
   constructor(private readonly connection: Connection) {
     connection.on("progress", (view) => {
+      const isNew = !this.running.has(view.run);
       this.running.set(view.run, view);
       this.update(view);
+      if (isNew) this.beginnings.fire(view);
     });
     connection.on("finished", (view) => {
       this.running.delete(view.run);
@@ -42,7 +46,7 @@ export class Runs {
       this.last = await this.connection.request("view", { run });
       this.update(this.last);
       const message = "Co-Saving's backend stopped during a run and has restarted. What was paid for is kept.";
-      offer(vscode.window.showWarningMessage, message, buttonsOf(this.last), { run });
+      offer("warning", message, buttonsOf(this.last), { run });
     }
   }
 }
@@ -50,23 +54,19 @@ export class Runs {
 function announce(view: RunView): void {
   const { headline, reason, files, gauges, actions } = view;
   if (headline.tone === "good" && !actions.length && !view.steps.some((step) => step.checks.length)) return;
-  const show = { bad: vscode.window.showErrorMessage, warning: vscode.window.showWarningMessage }[
-    headline.tone as string
-  ];
-  const paths = files.filter((file) => file.state === "proposed").map((file) => file.path);
-  const proposed = paths.length > 3 ? `${paths.length} files` : paths.join(", ");
+  const proposed = named(files.filter((file) => file.state === "proposed"));
   const message = [
     `${headline.text}.`,
     reason,
     proposed && `Proposed: ${proposed}.`,
     `Spent ${gauges[0]!.spent} tokens.`,
   ];
-  offer(show ?? vscode.window.showInformationMessage, message.filter(Boolean).join(" "), buttonsOf(view), {
-    run: view.run,
-  });
+  offer(headline.tone, message.filter(Boolean).join(" "), buttonsOf(view), { run: view.run });
 }
 
 function buttonsOf({ actions }: RunView): Record<string, string> {
-  const offered = actions.filter((action) => action !== "reject" && action !== "undo").map((action) => ACTIONS[action]);
+  const offered = actions
+    .filter((action) => !["revise", "reject", "undo"].includes(action))
+    .map((action) => ACTIONS[action]);
   return Object.fromEntries(offered.map(({ label, command }) => [label, command]));
 }

@@ -32,13 +32,10 @@ export class Trees implements vscode.Disposable {
         },
       }),
     );
-    const listed = new Set<string>();
     this.subscriptions = [
       connection.onHealth(() => this.refresh()),
-      runs.onChange(({ run, is_running }) => {
-        if (!is_running || !listed.has(run)) void this.refresh();
-        listed[is_running ? "add" : "delete"](run);
-      }),
+      runs.onBegin(() => this.refresh()),
+      runs.onChange(({ is_running }) => is_running || this.refresh()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.refresh()),
       // Runs may have been made in a terminal or another window meanwhile.
       vscode.window.onDidChangeWindowState(({ focused }) => focused && this.refresh()),

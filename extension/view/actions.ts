@@ -1,12 +1,13 @@
 import type { RunView } from "../src/protocol";
 
-export type Action = RunView["actions"][number];
+type Action = RunView["actions"][number];
 
 /** The label and the command of each thing that can be done with a run. */
 export const ACTIONS: Record<Action, { label: string; command: string }> = {
   cancel: { label: "Cancel", command: "cosaving.cancel" },
   review: { label: "Review", command: "cosaving.showProposal" },
   accept: { label: "Accept All", command: "cosaving.accept" },
+  revise: { label: "Revise", command: "cosaving.revise" },
   reject: { label: "Reject All", command: "cosaving.reject" },
   undo: { label: "Undo", command: "cosaving.undo" },
   addBudget: { label: "Add Budget", command: "cosaving.addBudget" },

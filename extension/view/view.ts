@@ -1,5 +1,5 @@
 // The run view. It draws what the server folded from the run's events, and redraws only the parts that changed.
-import type { CandidateView, Remark, RunView, StepView } from "../src/protocol";
+import type { CandidateView, Chain, Remark, RunView, StepView } from "../src/protocol";
 import { ACTIONS, type Wish } from "./actions";
 import { chains } from "./chains";
 import { type Child, html } from "./elements";
@@ -33,16 +33,7 @@ function draw(view: RunView): void {
     ...[reason, ...notes].map((text) => text && html("p", { class: "note" }, text)),
   ]);
   part("gauges", gauges, () => gauges.map(gauge));
-  part("chains", [reference, chain], () => [
-    html("h2", {}, "Path"),
-    html(
-      "div",
-      { class: "card" },
-      reference && button(reference.title, { reference: true }),
-      html("div", { class: "picture", tabindex: 0, "data-key": "picture" }, chains(reference, chain)),
-      html("div", { class: "muted" }, reference ? "This run, with shortcuts as arcs" : "This run"),
-    ),
-  ]);
+  part("chains", [reference, chain], () => (chain ? path(reference, chain) : []));
   part("files", files, () => [
     files.length > 0 && html("h2", {}, "Files"),
     ...files.map(({ path, change, state }) =>
@@ -75,6 +66,20 @@ function part(id: string, data: unknown, content: () => Child[]): void {
   if (focused && document.hasFocus()) {
     (fresh.querySelector<HTMLElement>(`[data-key="${CSS.escape(focused)}"]`) ?? fresh.querySelector("button"))?.focus();
   }
+}
+
+function path(reference: Chain | null, chain: Chain): Child[] {
+  return [
+    html("h2", {}, "Path"),
+    html(
+      "div",
+      { class: "card" },
+      reference && button(reference.title, { reference: true }),
+      html("div", { class: "picture", tabindex: 0, "data-key": "picture" }, chains(reference, chain)),
+      reference &&
+        html("div", { class: "muted" }, reference.arcs.length ? "This run, with shortcuts as arcs" : "This run"),
+    ),
+  ];
 }
 
 function step(view: StepView, number: number, key: string, isOpen: boolean): HTMLElement {

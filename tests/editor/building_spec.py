@@ -11,7 +11,7 @@ RIGHT, WRONG = (fenced("double.py", f"def double(n):\n    return n {sign} 2") fo
 
 def test_a_build_is_watched_reviewed_by_file_and_undone(editor, server):
     gate, markup = threading.Event(), "<img src=x> [x](command:evil)"
-    server.script = [Reply(RIGHT + fenced("notes.py", "NOTE = 1"), gate=gate)]
+    server.script = [Reply(RIGHT, gate=gate), fenced("notes.py", "NOTE = 1")]
     editor.open({"cosaving.price": "2,10"})
     editor.build(f"Write double.py. {markup}")
     view = editor.run_view
@@ -23,6 +23,9 @@ def test_a_build_is_watched_reviewed_by_file_and_undone(editor, server):
     expect(view.locator("h1")).to_contain_text("<img src=x>")
     assert view.locator("img").count() == 0
 
+    view.get_by_role("button", name="Revise").click()
+    editor.answer("What should change", "Add notes.py")
+    editor.pick("Your limits")
     editor.press("Proposed: double.py, notes.py", "Review")
     expect(editor.page.locator(".monaco-diff-editor")).to_contain_text("return n * 2")
     assert not list(editor.folder.iterdir())

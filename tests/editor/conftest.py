@@ -21,7 +21,7 @@ def browser():
 def extensions(tmp_path_factory):
     from tests.editor.workbench import install
 
-    assert VSIX.is_file(), "Package the extension first: uv build --wheel && npm run package"
+    assert VSIX.is_file(), "Package the extension first: npm run package"
     folder = tmp_path_factory.mktemp("extensions")
     install(VSIX, tmp_path_factory.mktemp("installer"), folder)
     return folder

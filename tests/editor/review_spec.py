@@ -63,14 +63,17 @@ def test_a_file_is_reviewed_and_each_finding_is_fixed_or_dismissed(editor, serve
 
     problems(editor).locator(".monaco-link", has_text=run).click()
     expect(editor.run_view.locator("h1")).to_contain_text("Write a clock")
-    quick_fix(editor, "ticks", "time.monotonic")
-    expect(problems(editor)).to_have_count(1)
     quick_fix(editor, "Divides", "Dismiss")
+    expect(problems(editor)).to_have_count(1)
+    quick_fix(editor, "ticks", "time.monotonic")
     expect(problems(editor)).to_have_count(0)
     editor.page.keyboard.press("Control+S")
     expect(editor.page.locator(".tab.dirty")).to_have_count(0)
     mended = SHOP.replace("ticks", "monotonic").replace("totl", "prices")
     assert ((editor.folder / "shop.py").read_text(encoding="utf-8"), len(server.requests)) == (mended, 3)
+    editor.command("Co-Saving: Restore Dismissed Findings and Review")
+    expect(problems(editor)).to_contain_text(["Divides"])
+    expect(editor.run_view.locator("h1")).to_have_text("Review shop.py")
 
 
 def test_a_selection_and_the_changes_are_reviewed_and_another_extensions_diagnostic_is_fixed(editor, server):
@@ -84,10 +87,10 @@ def test_a_selection_and_the_changes_are_reviewed_and_another_extensions_diagnos
     editor.notification("No findings in 1 file")
     assert "prices" not in server.prompts[0]
     editor.command("Co-Saving: Review Uncommitted Changes")
-    editor.notification("2 findings in 1 file")
+    editor.press("2 findings in 1 file", "Show Findings")
+    expect(problems(editor)).to_have_count(2)
 
     editor.open_file("rates.json")
-    editor.command("Problems: Focus on Problems View")
     quick_fix(editor, "Expected comma", "Fix with Co-Saving (about")
     editor.press("rates.json", "Accept All")
     expect(problems(editor)).to_have_count(2)

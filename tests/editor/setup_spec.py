@@ -3,17 +3,21 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from http.server import BaseHTTPRequestHandler
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
+from packaging.utils import canonicalize_name
 from playwright.sync_api import expect
 
 from tests.editor.workbench import install
 from tests.lsp.keys import keys_sent_to
 from tests.scripted import ScriptedServer, fenced
 
+ROOT = Path(__file__).parents[2]
 NO_MODEL = {"cosaving.model": None, "cosaving.baseUrl": None}
 
 
@@ -50,6 +54,13 @@ def test_first_use_from_no_python_through_a_cancelled_set_up_to_pip(editor, serv
     editor.notification("Proposed: first.py")
     (environment,) = backend.iterdir()
     assert next(environment.glob("lib/*/site-packages/cosaving-*/INSTALLER")).read_text().strip() == "pip"
+    installed = [*distributions(path=[str(next(environment.glob("lib/*/site-packages")))])]
+    locked = tomllib.loads((ROOT / "uv.lock").read_text())["package"]
+    pinned = {(each["name"], each["version"]) for each in locked}
+    assert {each.name for each in installed if (canonicalize_name(each.name), each.version) not in pinned} <= {
+        "pip",
+        "setuptools",
+    }
 
 
 def test_a_workspace_must_be_trusted_and_cannot_choose_the_endpoint_or_raise_a_limit(editor, server):
@@ -78,7 +89,7 @@ def test_a_workspace_must_be_trusted_and_cannot_choose_the_endpoint_or_raise_a_l
 
 def test_the_picker_opens_when_needed_keeps_a_key_and_lends_the_editors_models(editor, server, store, tmp_path):
     keys, vsix = keys_sent_to(server), tmp_path / "provider.vsix"
-    vsce = Path(__file__).parents[2] / "node_modules/.bin/vsce"
+    vsce = ROOT / "node_modules/.bin/vsce"
     package = [
         vsce,
         "package",

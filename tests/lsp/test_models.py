@@ -1,9 +1,16 @@
 import asyncio
+import sys
+from functools import partial
+from types import SimpleNamespace
 
+import platformdirs
 import pytest
 from pygls.exceptions import JsonRpcException
 
-from cosaving.lsp.choosing import settings_for
+from cosaving.lsp.choosing import model_for, settings_for
+from cosaving.lsp.protocol import Trial
+from cosaving.lsp.requests import examine_model
+from cosaving.models.embedded import FALLBACK, stored_file
 from tests.lsp.clients import connected
 from tests.lsp.keys import keys_sent_to
 from tests.scripted import ScriptedServer, fenced
@@ -84,3 +91,26 @@ async def test_an_editors_model_that_never_stops_is_hung_up_on(lender, store, tm
 def test_a_project_only_lowers_the_editors_limit(tmp_path, project, expected):
     (tmp_path / ".cosaving.toml").write_text(f"max_tokens = {project}")
     assert settings_for({"max_tokens": 200_000.0}, tmp_path).max_tokens == expected
+
+
+async def test_the_paper_policy_has_its_embeddings_installed_first(server, monkeypatch):
+    class Extension:
+        async def request(self, method, params, result):
+            asked.append((method, getattr(params, "name", None)))
+            return SimpleNamespace(text="")
+
+    monkeypatch.setitem(sys.modules, "fastembed", None)
+    for policy, installs in (("lean", []), ("paper", [("install", "paper")])):
+        asked, settings = [], settings_for({"model": "scripted", "base_url": server.url, "policy": policy}, None)
+        await (await model_for(SimpleNamespace(extension=Extension()), settings)).aclose()
+        assert asked == [*installs, ("key", None)]
+
+
+async def test_a_model_that_is_here_is_not_offered_for_download(tmp_path, monkeypatch):
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda _: tmp_path)
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    examine = partial(examine_model, SimpleNamespace(extension=None), Trial(model="embedded"))
+    assert "huggingface.co" in (await examine()).download
+    stored_file(FALLBACK).parent.mkdir()
+    stored_file(FALLBACK).touch()
+    assert "on this machine already" in (await examine()).download

@@ -1,4 +1,5 @@
 import asyncio
+import re
 import threading
 
 import pytest
@@ -103,3 +104,45 @@ async def test_bad_requests_get_their_cause(client, server, tmp_path):
         with pytest.raises(JsonRpcException, match=cause):
             await client.send(method, **params)
     assert not server.requests
+
+
+async def test_a_call_in_flight_is_not_shown_as_spent(client, server, store, tmp_path):
+    server.script = [Reply(RIGHT, gate=threading.Event())]
+    building = client.start_build(tmp_path, DOUBLE)
+    view, overview = await client.view("progress", "writing"), await client.ask("overview")
+    assert store.runs()[0].spent.tokens > 10_000
+    assert view.today.startswith(f"{view.gauges[0].spent.lstrip('~')} tokens")
+    assert (overview.today, overview.spending[0].description) == ("0 tokens", "0 tokens")
+    assert (overview.history[0].description, view.gauges[view.tightest].name == "Time") == ("running", False)
+    await client.ask("cancel")
+    await building
+
+
+async def test_a_revision_takes_the_place_of_its_proposal_until_it_is_rejected(client, server, tmp_path):
+    async def shown():
+        overview = await client.ask("overview")
+        return [row.run for row in overview.proposals], [row.description.split()[-1] for row in overview.history]
+
+    server.script = [RIGHT, fenced("half.py", "def half(n):\n    return n / 2")]
+    first = await client.build(tmp_path, DOUBLE)
+    assert "revise" in first.actions
+    await client.send(
+        "build", task={"folder": first.folder, "requirement": "Add half.py", "follow_up": True}, limits={}
+    )
+    second = await client.view("finished")
+    assert [file.path for file in second.files] == ["double.py", "half.py"]
+    assert second.notes[0].startswith("It goes on from: Write double.py")
+    assert "revise" not in (await client.ask("view", run=first.run)).actions
+    assert await shown() == ([second.run], ["proposed", "revised"])
+    await client.ask("reject", run=second.run)
+    assert await shown() == ([first.run], ["rejected", "proposed"])
+
+
+async def test_errors_name_the_editors_settings_and_commands(client, server, tmp_path):
+    server.script = [Reply(status=401)]
+    assert '"Co-Saving: Choose a Model"' in (await client.build(tmp_path, DOUBLE)).reason
+    for preferences, said in [({"max_cost": 1}, r"\(the cosaving.price setting"), ({"price": "x"}, "^The cosaving.pr")]:
+        await client.ask("configure", model="scripted", base_url=server.url, **preferences)
+        with pytest.raises(JsonRpcException) as raised:
+            await client.ask("plan", folder=tmp_path.as_uri(), requirement=DOUBLE)
+        assert re.search(said, raised.value.message)

@@ -1,10 +1,11 @@
 import pytest
 
 from cosaving.memory.lessons import Lessons
+from cosaving.review import remarks
 from cosaving.review.fixes import free_fixes
 from cosaving.review.free import known_faults
 from cosaving.review.places import Span
-from cosaving.review.remarks import dismiss, finding_at
+from cosaving.review.remarks import dismiss, finding_at, is_dismissed, restore
 from cosaving.review.targets import Target
 from cosaving.workspace.snapshot import Workspace
 from tests.review.teaching import ROOT, SHOVE, TICKS, edited, lesson, marked, teach
@@ -151,6 +152,32 @@ async def test_a_dismissal_keeps_the_finding_away_and_counts_against_its_shortcu
     again = await reviewed({"a.py": "import time\n\n\ntime.ticks()\nx = time.ticks()\n"})
     assert ([each.span.start.row for each in again.remarks], again.dismissed) == ([4], 1)
     assert Lessons(store).record(remark.shortcut)[:2] == (1, 0)
+
+
+async def test_restoring_a_files_dismissals_revives_the_shortcut_that_they_retired(store, tmp_path, reviewed, cosaving):
+    teach(store, tmp_path, TICKS)
+    files = {"a.py": "import time\n" + "".join(f"x{n} = time.ticks()\n" for n in range(8)), "b.py": "nope\n"}
+    for remark in (await reviewed(files)).remarks:
+        dismiss(store, tmp_path.resolve(), remark)
+    restore(store, tmp_path.resolve() / "elsewhere", {"a.py"})
+    assert (await reviewed(files)).remarks == []
+    assert len(cosaving("review", "a.py", "--free", "--restore", "--json").json["findings"]) == 8
+    assert ((await reviewed(files)).dismissed, Lessons(store).record(TICKS.shortcut.id).tries) == (1, 0)
+
+
+async def test_a_dismissal_of_the_first_release_holds_and_can_be_restored(store, tmp_path, reviewed):
+    (remark,) = (await reviewed({"a.py": "nope\n"})).remarks
+    store.keep_fact("dismissed", f"{tmp_path.resolve()} {remark.key}", "")
+    assert is_dismissed(store, tmp_path.resolve(), remark)
+    restore(store, tmp_path.resolve(), {"a.py"})
+    assert not is_dismissed(store, tmp_path.resolve(), remark)
+
+
+async def test_only_the_latest_dismissals_are_kept(store, tmp_path, reviewed, monkeypatch):
+    monkeypatch.setattr(remarks, "MOST_DISMISSALS", 2)
+    for remark in (await reviewed({"a.py": "one\ntwo\nthree\n"})).remarks:
+        dismiss(store, tmp_path.resolve(), remark)
+    assert marked(await reviewed({"a.py": "one\ntwo\nthree\n"})) == [("check", "one")]
 
 
 async def test_a_retired_shortcut_raises_nothing(store, tmp_path, reviewed):

@@ -99,6 +99,13 @@ async def test_unchanged_code_is_not_paid_for_twice(reviewed, server, store):
     assert len((await reviewed({"stats.py": STATS}, CLAIM, fresh=True)).remarks) == 1
 
 
+async def test_what_a_forgotten_run_read_is_pruned(reviewed, store):
+    kept = await reviewed({"a.py": "a = 1\n"}, "OK")
+    store.forget((await reviewed({"b.py": "b = 1\n"}, "OK")).run.id)
+    await reviewed({"a.py": "a = 1\n"}, "OK")
+    assert [row[0] for row in store.execute("SELECT value FROM facts WHERE topic = 'reviewed'")] == [f"{kept.run.id} 0"]
+
+
 async def test_an_edit_has_only_the_pieces_near_it_read_again(reviewed, server):
     await reviewed({"long.py": LONG}, "OK")
     calls = len(server.prompts)

@@ -24,6 +24,7 @@ def review(
     as_json: options.Json = False,
     as_sarif: Annotated[bool, Option("--sarif", help="Print SARIF 2.1.0 on stdout.")] = False,
     fresh: Annotated[bool, Option("--fresh", help="Have the model read unchanged code again.")] = False,
+    restore: Annotated[bool, Option("--restore", help="Bring back the findings dismissed in these files.")] = False,
     folder: options.Dir = options.HERE,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -37,6 +38,7 @@ def review(
     import asyncio
 
     from cosaving.memory.store import Store
+    from cosaving.review import remarks
     from cosaving.review.fixes import free_fixes
     from cosaving.review.free import check
     from cosaving.review.targets import targets_at
@@ -62,6 +64,8 @@ def review(
     store, workspace = Store(default_home()), Workspace(folder)
     places = [folder / path if (folder / path).exists() else path for path in map(Path.expanduser, paths or ())]
     targets = targets_at(workspace, places) if places else uncommitted(workspace)
+    if restore:
+        remarks.restore(store, workspace.root, {target.path for target in targets})
     found = asyncio.run(check(store, workspace, targets))
     if not free:
         from cosaving.cli.session import conduct

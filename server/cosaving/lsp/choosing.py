@@ -1,13 +1,13 @@
 """From the editor's preferences to settings, and from those to a model and its key."""
 
-import importlib
+import importlib.util
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp.editor_model import PREFIX, EditorModel
-from cosaving.lsp.protocol import Address, Agreement, Nothing, Text
+from cosaving.lsp.protocol import Address, Agreement, Extra, Nothing, Text
 from cosaving.models.address import OPENAI_URL, without_credentials
 from cosaving.models.choice import choose_model
 from cosaving.models.interface import Model
@@ -35,9 +35,11 @@ async def model_for(server: "CosavingServer", settings: Settings) -> Model:
     """The caller closes it."""
     if not server.extension:
         return await choose_model(settings)
+    if settings.policy == "paper" and not settings.embeddings_model and not importlib.util.find_spec("fastembed"):
+        await server.extension.request("install", Extra(name="paper"), Nothing)
+    importlib.invalidate_caches()  # Packages may have been installed since the last look.
     if settings.model and settings.model.startswith(PREFIX):
         return EditorModel(server.extension, settings.model, settings.price)
-    importlib.invalidate_caches()  # The embedded model's packages may have been installed since the last look.
     return await choose_model(settings, await key_for(server, settings.base_url))
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from pygls.uris import to_fs_path
 from pygls.workspace import TextDocument
 
+from cosaving.lsp.wire import file_of
 from cosaving.workspace.diff import LineMatcher
 from cosaving.workspace.listing import LARGEST_FILE
 from cosaving.workspace.snapshot import decode
@@ -20,8 +20,8 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 def unsaved(documents: Iterable[TextDocument], root: Path, with_new: bool) -> dict[str, str]:
     texts, root = {}, root.resolve()
     for document in documents:
-        path = to_fs_path(document.uri)
-        if not path or not (file := Path(path).resolve()).is_relative_to(root) or len(document.source) > LARGEST_FILE:
+        file = file_of(document.uri)
+        if not file or not file.is_relative_to(root) or len(document.source) > LARGEST_FILE:
             continue
         try:
             saved = decode(file.read_bytes())

@@ -1,13 +1,13 @@
 """A run's tokens, time and money against its limits and its forecast."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from cosaving.budget.limits import Spend, dollars
 from cosaving.lsp.protocol import Band, Gauge
 from cosaving.run import Run
 
-_RUNNING_OUT = 0.8
+_RUNNING_OUT, _TIME_MATTERS = 0.8, 0.5
 
 
 def gauges(run: Run, seconds: float) -> list[Gauge]:
@@ -42,7 +42,13 @@ def gauges(run: Run, seconds: float) -> list[Gauge]:
 
 
 def tightest(dials: list[Gauge]) -> int:
-    return max(range(len(dials)), key=lambda n: dials[n].share or 0)
+    """Time is the largest share of most runs, and says little until much of it is gone."""
+
+    def urgency(gauge: Gauge) -> float:
+        share = gauge.share or 0
+        return 0 if gauge.name == "Time" and share < _TIME_MATTERS else share
+
+    return dials.index(max(dials, key=urgency))
 
 
 def duration(seconds: float) -> str:
@@ -54,3 +60,12 @@ def duration(seconds: float) -> str:
 
 def cost(spent: Spend) -> str:
     return f"{'~' * spent.estimated}{spent.tokens:,} tokens{f', {dollars(spent.usd)}' if spent.usd else ''}"
+
+
+def arrived(charged: Spend, running: Iterable[Run]) -> Spend:
+    """The store counts a call in flight at its worst case, which would show as a bill that nobody has run up."""
+    for run in running:
+        worst, live = run.spent, run.spent_live
+        usd = charged.usd and max(charged.usd - (worst.usd or 0) + (live.usd or 0), 0)
+        charged = charged.but(tokens=max(charged.tokens - worst.tokens + live.tokens, 0), usd=usd)
+    return charged

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 
 from cosaving import narration, proposals
+from cosaving.lsp.wire import file_of
 from cosaving.run import Run
 from cosaving.workspace.snapshot import encode
 from cosaving.workspace.symbols import split_lines
@@ -39,7 +39,7 @@ async def _refresh(server: "CosavingServer", written: dict[Path, str | None]) ->
     """Not every editor reloads a file that changed on disk, and none does over unsaved edits."""
     changes = {}
     for document in server.workspace.text_documents.values():
-        if (path := to_fs_path(document.uri)) and (text := written.get(Path(path).resolve())) is not None:
+        if (file := file_of(document.uri)) and (text := written.get(file)) is not None:
             whole = types.Range(types.Position(0, 0), types.Position(len(split_lines(document.source)), 0))
             changes[document.uri] = [types.TextEdit(whole, encode(text).decode("utf-8-sig", "replace"))]
     workspace = server.client_capabilities.workspace

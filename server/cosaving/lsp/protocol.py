@@ -10,6 +10,9 @@ from cosaving.data import Data
 from cosaving.events import Message
 
 Tone = Literal["good", "bad", "warning", "plain", "busy"]
+Action = Literal[
+    "cancel", "review", "accept", "revise", "reject", "undo", "addBudget", "resume", "chooseModel", "buildAfresh"
+]
 
 
 class Nothing(Data):
@@ -38,6 +41,20 @@ class Text(Data):
     text: str
 
 
+class Notice(Data):
+    tone: Tone
+    text: str
+    buttons: dict[str, str]
+    """The editor's command for each label."""
+    arguments: list[Any]
+
+
+class Extra(Data):
+    """Packages that the backend installs only once they are needed."""
+
+    name: Literal["embedded", "paper"]
+
+
 class Place(Data):
     """The open file, and the selected lines, counted from 1."""
 
@@ -52,6 +69,8 @@ class Task(Data):
     requirement: str
     place: Place | None = None
     test: str | None = None
+    follow_up: bool | None = None
+    """Whether it goes on from the folder's last run. Null leaves that to its first word."""
 
 
 class Budget(Data):
@@ -195,6 +214,7 @@ class FileView(Data):
 
 class RunView(Data):
     run: str
+    folder: str
     title: str
     requirement: str
     about: str
@@ -204,16 +224,14 @@ class RunView(Data):
     notes: list[str]
     gauges: list[Gauge]
     tightest: int
-    """The gauge that is nearest its limit."""
+    """The gauge for the status bar."""
     reference: Chain | None
-    chain: Chain
+    chain: Chain | None
     steps: list[StepView]
     files: list[FileView]
     spending: str
     today: str
-    actions: list[
-        Literal["cancel", "review", "accept", "reject", "undo", "addBudget", "resume", "chooseModel", "buildAfresh"]
-    ]
+    actions: list[Action]
 
 
 class Item(Data):
@@ -334,6 +352,8 @@ TO_SERVER: dict[str, tuple[type[Data], type[Data]]] = {
 TO_CLIENT: dict[str, tuple[type[Data], type[Data]]] = {
     "progress": (RunView, Nothing),
     "finished": (RunView, Nothing),
+    "notice": (Notice, Nothing),
+    "install": (Extra, Nothing),
     "key": (Address, Text),
     "chooseModel": (Nothing, Agreement),
     "countTokens": (Prompt, Count),

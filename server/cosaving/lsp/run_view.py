@@ -11,8 +11,9 @@ from cosaving import narration
 from cosaving.errors import UsageError
 from cosaving.events import Candidate, Ranked
 from cosaving.lsp.chains import chain, reference_chain, tone_of
-from cosaving.lsp.gauges import cost, duration, gauges, tightest
-from cosaving.lsp.protocol import CallView, CandidateView, FileView, Remark, RunView, StepView, Tone
+from cosaving.lsp.gauges import arrived, cost, duration, gauges, tightest
+from cosaving.lsp.protocol import Action, CallView, CandidateView, FileView, Remark, RunView, StepView, Tone
+from cosaving.lsp.remedies import for_extension
 from cosaving.memory.lessons import Lessons
 from cosaving.memory.store import Store
 from cosaving.run import Exchange, Run, Step
@@ -41,25 +42,27 @@ def run_view(store: Store, run: Run, seconds: float | None = None) -> RunView:
             load = _reference if seconds is None else _remembered
             reference = reference_chain(run, *load(store, run.reference.run, Path(run.request.root)))
     forecast = run.started.forecast
-    notes = [forecast and is_running and forecast.warning, *run.notes[-3:]]
+    earlier = run.started.earlier and f"It goes on from: {narration.title(run.started.earlier)}"
+    notes = [earlier, forecast and is_running and forecast.warning, *run.notes[-3:]]
     return RunView(
         run=run.id,
+        folder=Path(run.request.root).as_uri(),
         title=narration.title(run.request.requirement),
         requirement=run.request.requirement[:_LONGEST_REQUIREMENT],
         about=" · ".join([run.started.model, run.request.policy, Path(run.request.root).name, f"run {run.id}"]),
         is_running=is_running,
         headline=_headline(run, is_running),
-        reason=run.finished.reason if run.finished and run.finished.status != "passed" else "",
+        reason=for_extension(run.finished.reason) if run.finished and run.finished.status != "passed" else "",
         notes=[note for note in notes if isinstance(note, str)],
         gauges=dials,
         tightest=tightest(dials),
         reference=reference,
-        chain=chain(run, "This run", is_running),
+        chain=chain(run, "This run", is_running) if run.request.purpose == "build" else None,
         steps=list(_steps(run, is_running)),
         files=files(run) if not is_running else [],
         spending=narration.spending(run) if run.calls and not is_running else "",
-        today=cost(store.spent_since(date.today())),
-        actions=["cancel"] * (seconds is not None) if is_running else _actions(run),
+        today=cost(arrived(store.spent_since(date.today()), [run] * is_running)),
+        actions=_actions(store, run) if not is_running else [] if seconds is None else ["cancel"],
     )
 
 
@@ -70,14 +73,17 @@ def _reference(store: Store, run_id: str, root: Path) -> tuple[Run, list[Shortcu
 _remembered = lru_cache(maxsize=2)(_reference)  # A run that goes on is shown several times a second.
 
 
-def _actions(run: Run) -> list[Any]:
+def _actions(store: Store, run: Run) -> list[Action]:
     """What can be done with a run that is not going on."""
     status = run.finished.status if run.finished else "cancelled"
     is_build = run.request.purpose == "build"
     can_go_on = is_build and not run.disowned
-    offered = {
+    # A follow-up goes on from the folder's latest result, and from no other.
+    latest = store.latest(Path(run.request.root), "built") if run.pending else None
+    offered: dict[Action, object] = {
         "review": run.pending,
         "accept": run.pending,
+        "revise": latest and latest.id == run.id,
         "reject": run.pending,
         "undo": run.accepted,
         "addBudget": can_go_on and status == "budget",
@@ -128,7 +134,7 @@ def _steps(run: Run, is_running: bool) -> Iterator[StepView]:
         made += len(step.calls)
     if run.open_calls or run.ranked:
         is_over = run.finished and run.finished.status == "passed"
-        outcome = narration.activity(run) if is_running else "answered" if is_over else "led to no new state"
+        outcome = narration.activity(run) if is_running else "answered" if is_over else "not completed"
         yield StepView(
             title=run.request.purpose if run.request.purpose != "build" else "next move",
             roles=_roles(run.open_calls),
@@ -145,6 +151,7 @@ def _step(run: Run, step: Step, first_call: int) -> StepView:
     moved = step.moved
     report = run.states[moved.target].report if moved.state and moved.target else None
     no_news = moved.problem or ("no change" if moved.target == moved.origin else "the same code as before")
+    problems = [moved.problem] if moved.problem else []
     return StepView(
         title=moved.move,
         roles=_roles(step.calls),
@@ -153,10 +160,10 @@ def _step(run: Run, step: Step, first_call: int) -> StepView:
         if report
         else Remark(tone="plain", text=no_news),
         checks=[
-            Remark(tone=_CHECK_TONES[o.status], text=f"{o.check}{f': {o.note}' if o.note else ''}")
+            Remark(tone=_CHECK_TONES[o.status], text=f"{o.check}{f': {for_extension(o.note)}' if o.note else ''}")
             for o in (report.outcomes if report else ())
         ],
-        findings=[str(finding) for finding in (report.findings[:_MOST_FINDINGS] if report else ())],
+        findings=[str(finding) for finding in report.findings[:_MOST_FINDINGS]] if report else problems,
         calls=_calls(step.calls, first_call),
         **_decision(step.ranked),
     )

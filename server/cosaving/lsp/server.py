@@ -12,20 +12,21 @@ from urllib.parse import quote
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
-from pygls.uris import to_fs_path
 
 from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp import review
-from cosaving.lsp.wire import Wire
+from cosaving.lsp.wire import Wire, file_of
 
 if TYPE_CHECKING:
     from cosaving.engine import Engine
     from cosaving.lsp.extension import Extension
+    from cosaving.lsp.protocol import Tone
     from cosaving.memory.store import Store
     from cosaving.run import Run
     from cosaving.settings import Settings
 
 Start = Callable[["Engine", "Settings"], Awaitable["Run"]]
+_MESSAGE_TYPES = {"bad": types.MessageType.Error, "warning": types.MessageType.Warning}
 
 
 class CosavingServer(LanguageServer):
@@ -74,13 +75,12 @@ class CosavingServer(LanguageServer):
     @property
     def roots(self) -> list[Path]:
         uris = list(self.workspace.folders) or filter(None, [self.workspace.root_uri])
-        return [Path(path).resolve() for path in map(to_fs_path, uris) if path]
+        return list(filter(None, map(file_of, uris)))
 
     def root_of(self, uri: str) -> Path:
         """The innermost workspace folder that holds a file or folder, or else the file's own folder."""
-        if not (path := to_fs_path(uri)):
+        if not (place := file_of(uri)):
             raise UsageError("Co-Saving works on files on disk. Save this one in a folder first.")
-        place = Path(path).resolve()
         holders = [root for root in self.roots if place.is_relative_to(root)]
         return max(holders, key=lambda root: len(root.parts), default=place if place.is_dir() else place.parent)
 
@@ -127,8 +127,19 @@ class CosavingServer(LanguageServer):
         """A link that opens the run view, where the client has one."""
         return None if self.preferences is None else f"command:cosaving.showRun?{quote(json.dumps([run_id]))}"
 
-    def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
-        self.window_show_message(types.ShowMessageParams(kind, inert(message)))
+    def tell(
+        self, message: str, tone: "Tone" = "plain", buttons: dict[str, str] | None = None, *arguments: Any
+    ) -> None:
+        """`buttons` name commands of our own extension, which are given `arguments`."""
+        from cosaving.lsp import remedies
+        from cosaving.lsp.protocol import Notice
+
+        if self.extension:
+            text = remedies.for_extension(message)
+            self.extension.notify("notice", Notice(tone=tone, text=text, buttons=buttons or {}, arguments=[*arguments]))
+        else:
+            kind = _MESSAGE_TYPES.get(tone, types.MessageType.Info)
+            self.window_show_message(types.ShowMessageParams(kind, inert(remedies.for_plain_client(message))))
 
     async def ask(self, question: str, *answers: str) -> str | None:
         actions = [types.MessageActionItem(answer) for answer in answers]
@@ -141,7 +152,7 @@ class CosavingServer(LanguageServer):
             try:
                 await work
             except CosavingError as error:
-                self.tell(str(error), types.MessageType.Error)
+                self.tell(str(error), "bad")
 
         task = asyncio.create_task(told())
         self._background.add(task)

@@ -2,12 +2,19 @@
 
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import attrs
 from pygls.protocol import LanguageServerProtocol
+from pygls.uris import to_fs_path
 
 PREFIX = "cosaving/"
+
+
+def file_of(uri: str) -> Path | None:
+    """With its links resolved. None for a text that is not on disk."""
+    return Path(path).resolve() if (path := to_fs_path(uri)) else None
 
 
 # pygls turns the objects in messages that it does not know into named tuples. These keep them as JSON.

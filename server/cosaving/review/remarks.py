@@ -1,8 +1,9 @@
 """What a review says about a place in a file, and the user's dismissal of it."""
 
 import hashlib
+import json
 from bisect import insort
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -10,13 +11,14 @@ from typing import Literal
 from cosaving.events import Status
 from cosaving.findings import Finding
 from cosaving.memory.lessons import Lessons
-from cosaving.memory.store import Store
+from cosaving.memory.store import Store, storable
 from cosaving.narration import HEADLINES, counted
 from cosaving.review.places import Span
 from cosaving.run import Run
 
 MOST_REMARKS = 200
 """For one file."""
+MOST_DISMISSALS = 10_000
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,20 @@ def dismiss(store: Store, root: Path, remark: Remark) -> None:
     with store.transaction():
         if remark.shortcut and not is_dismissed(store, root, remark):
             Lessons(store).dismiss(remark.shortcut)
-        store.keep_fact("dismissed", f"{root} {remark.key}", "")
+        store.keep_fact("dismissed", f"{root} {remark.key}", json.dumps([remark.path, remark.shortcut]))
+        oldest = "SELECT rowid FROM facts WHERE topic = 'dismissed' ORDER BY rowid DESC LIMIT -1 OFFSET ?"
+        store.execute(f"DELETE FROM facts WHERE rowid IN ({oldest})", MOST_DISMISSALS)
+
+
+def restore(store: Store, root: Path, paths: Collection[str]) -> None:
+    """Takes back the dismissals in these files, and what they counted against their shortcuts."""
+    with store.transaction():
+        for row, name, value in store.execute("SELECT rowid, name, value FROM facts WHERE topic = 'dismissed'"):
+            path, shortcut = json.loads(value or "[null, null]")  # Version 0.1 did not keep them.
+            if name.rpartition(" ")[0] == storable(str(root)) and (path is None or path in paths):
+                store.execute("DELETE FROM facts WHERE rowid = ?", row)
+                against = "SELECT max(rowid) FROM trials WHERE run IS NULL AND subject = ?"
+                store.execute(f"DELETE FROM trials WHERE rowid = ({against})", shortcut)
 
 
 def is_dismissed(store: Store, root: Path, remark: Remark) -> bool:

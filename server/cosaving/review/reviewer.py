@@ -29,6 +29,11 @@ INSTRUCTION = (
 )
 _PIECE_TOKENS, _SMALLEST_PIECE, _REPLY_TOKENS = 1800, 100, 400
 _MOST_NAMED = 3
+# A `reviewed` fact is "RUN CALL": where the reply on a piece is kept, until that run is forgotten.
+_PRUNE = (
+    "DELETE FROM facts WHERE topic = 'reviewed' "
+    "AND substr(value, 1, instr(value, ' ') - 1) NOT IN (SELECT id FROM runs)"
+)
 Show = Callable[[str, set[str], list[Remark]], None]
 """Gets a file's path after each piece, with the piece's lines, stripped, and the claims on that file so far."""
 
@@ -67,6 +72,7 @@ class Reviewer:
         return run
 
     async def _work(self, job: Job) -> None:
+        job.store.execute(_PRUNE)
         for reading in self._readings:
             while reading.unread:
                 await asyncio.sleep(0)  # Recalled replies never wait, and the run must stay cancellable.
@@ -102,7 +108,7 @@ class Reviewer:
         if self._fresh or not (fact := job.store.fact("reviewed", key)):
             return None
         run, call = fact.split()
-        with suppress(UsageError):  # The run was forgotten.
+        with suppress(UsageError):  # The run was forgotten just now.
             self._earlier[run] = job.run if run == job.run.id else self._earlier.get(run) or job.store.load(run)
             if settled := self._earlier[run].calls[int(call)].settled:
                 return settled, run

@@ -24,6 +24,8 @@ async def test_a_known_fault_has_a_free_fix_a_paid_one_and_a_dismissal(editor, s
     await editor.shows("a.py")
     assert (await editor.run("cosaving.check", editor.uri("a.py")))["findings"] == 0
     assert (Lessons(store).record(TICKS.shortcut.id).tries, server.requests, store.runs()) == (1, [], [])
+    await editor.run("cosaving.check", editor.uri("a.py"), {"restore": True})
+    await editor.shows("a.py", "time.ticks")
 
 
 async def test_another_tools_diagnostic_gets_the_free_fix_too(editor, store, tmp_path):

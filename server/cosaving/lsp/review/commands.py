@@ -13,11 +13,12 @@ from cosaving.engine import Engine
 from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp.choosing import Declined
 from cosaving.lsp.review import actions  # noqa: F401  (loaded off the event loop, with this module)
-from cosaving.lsp.review.desk import Desk, file_of
+from cosaving.lsp.review.desk import Desk
 from cosaving.lsp.review.ruler import Ruler
+from cosaving.lsp.wire import file_of
 from cosaving.review.fixes import fix_request
 from cosaving.review.free import check
-from cosaving.review.remarks import Remark, Review, dismiss
+from cosaving.review.remarks import Remark, Review, dismiss, restore
 from cosaving.review.reviewer import Reviewer
 from cosaving.review.targets import Target, targets_at
 from cosaving.review.uncommitted import uncommitted
@@ -37,15 +38,15 @@ async def execute(desk: Desk, name: str, arguments: list[Any]) -> Answer:
     except Declined:
         return {"status": "cancelled"}
     except (CosavingError, OSError) as error:
-        desk.server.tell(str(error), types.MessageType.Error)
+        desk.server.tell(str(error), "bad")
         return {"status": "error", "reason": str(error)}
 
 
 async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> Answer:
     uris = [each for each in arguments if isinstance(each, str)]
     options = {name: value for each in arguments if isinstance(each, dict) for name, value in each.items()}
-    if options.keys() - {"range", "fresh"} or not all(isinstance(each, str | dict) for each in arguments):
-        raise UsageError('A review takes file URIs, and then perhaps {"range": Range, "fresh": true}.')
+    if options.keys() - {"range", "fresh", "restore"} or not all(isinstance(each, str | dict) for each in arguments):
+        raise UsageError('A review takes file URIs, and then perhaps {"range": Range, "fresh": true, "restore": true}.')
     if "range" in options and len(uris) != 1:
         raise UsageError("A range needs exactly one file.")
     reviews = []
@@ -59,14 +60,16 @@ async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> 
             targets = [await _selection(desk, workspace, target, options["range"]) for target in targets[:1]]
         for target in (target for target in targets if not target.is_selection):
             desk.sheet(root, target.path).cancel_refresh()  # The check does all that it would.
+        if options.get("restore"):
+            restore(desk.server.store, root, {target.path for target in targets})
         reviews.append(review := await check(desk.server.store, workspace, targets))
         _show_free(desk, root, review, targets)
         if with_model:
             await _ask_reviewer(desk, workspace, review, targets, bool(options.get("fresh")))
-        kind = types.MessageType.Warning if review.gaps else types.MessageType.Info
-        # A notification shows only its start until it is opened, so what was left out comes first.
-        notice = f"{narration.title(' '.join(review.gaps), _LONGEST_NOTICE)} {review.summary}".strip()
-        desk.server.tell(notice if targets else f"There is no code to review in {root.name}.", kind)
+        if targets:
+            _announce(desk, review, [*uris, options | {"restore": True, "fresh": False}])
+        else:
+            desk.server.tell(f"There is no code to review in {root.name}.")
         if review.stopped:
             break
     return {
@@ -75,6 +78,14 @@ async def _review(desk: Desk, arguments: list[Any], with_model: bool = True) -> 
         "gaps": [gap for each in reviews for gap in each.gaps],
         "runs": [each.run.id for each in reviews if each.run],
     }
+
+
+def _announce(desk: Desk, review: Review, to_restore: list[Any]) -> None:
+    # A notification may show only its start, so what was left out comes first.
+    notice = f"{narration.title(' '.join(review.gaps), _LONGEST_NOTICE)} {review.summary}".strip()
+    buttons = {"Show Findings": "cosaving.showFindings"} if review.remarks else {}
+    buttons |= {"Restore Dismissed": "cosaving.review"} if review.dismissed else {}
+    desk.server.tell(notice, "warning" if review.gaps else "plain", buttons, *to_restore)
 
 
 def _by_root(desk: Desk, uris: list[str]) -> dict[Path, list[str]]:
@@ -144,7 +155,7 @@ async def _fix(desk: Desk, arguments: list[Any]) -> Answer:
     if cure := run.pending.get(sheet.path):
         sheet.cures.update(dict.fromkeys(keys, cure.removeprefix("\ufeff").split()))
     if not run.pending and not desk.server.extension:
-        desk.server.tell(f"No fix was found ({run.spent}). {run.finished.reason}", types.MessageType.Warning)
+        desk.server.tell(f"No fix was found ({run.spent}). {run.finished.reason}", "warning")
     return {"status": run.finished.status, "run": run.id}
 
 

@@ -13,6 +13,7 @@ from pygls.workspace import TextDocument
 from cosaving.errors import CosavingError, UsageError
 from cosaving.lsp.review.ruler import BOM, Ruler
 from cosaving.lsp.review.sheet import Sheet
+from cosaving.lsp.wire import file_of
 from cosaving.review.free import check, known_faults
 from cosaving.review.remarks import Remark, is_dismissed
 from cosaving.review.targets import Target
@@ -173,7 +174,3 @@ class Desk:
             return remark.source == "shortcut" or (with_checks and remark.source == "check")
 
         self.show(sheet, text, found, is_judged)
-
-
-def file_of(uri: str) -> Path | None:
-    return Path(path).resolve() if (path := to_fs_path(uri)) else None
