@@ -34,6 +34,10 @@ class Step:
     calls: list[Exchange]
     spent: Spend
 
+    @property
+    def has_programmer(self) -> bool:
+        return any(call.reserved.role == "programmer" for call in self.calls)
+
 
 @dataclass
 class Run:

@@ -96,6 +96,12 @@ async def test_a_review_that_found_nothing_is_no_round_to_repeat(build):
     assert (moves(run), run.finished.status) == ([("coding", None)], "passed")
 
 
+async def test_a_reviewer_who_finds_nothing_ends_the_review(reference, build):
+    script = (*PHASES, program('print("defog")'), "From nothing, write the editor.", "FINISHED")
+    run = await build(TASK, *script, policy="paper", max_tokens=20_000, **ENDPOINT_EMBEDDINGS)
+    assert moves(run) == [("coding", None), ("shortcut", (0, 2))]
+
+
 async def test_the_chain_goes_through_its_phases(build):
     unfinished, crashing = (
         program("def main():", "    pass  # TODO: implement", "main()"),
@@ -110,5 +116,6 @@ async def test_the_chain_goes_through_its_phases(build):
 @pytest.mark.real_model
 async def test_the_local_embeddings_tell_near_from_far(reference, build):
     assert (await defog(build)).reference.run == reference.id
-    far = await build("A tax calculator for payroll.", *PHASES, program("print(1)"), "FINISHED", policy="paper")
-    assert far.reference is None
+    other = await build("A tax calculator for payroll.", *PHASES, program("print(1)"), "FINISHED", policy="chain")
+    near = await build("Work out the tax on wages.", *PHASES, program("print(2)"), policy="paper")
+    assert near.reference.run == other.id

@@ -62,11 +62,12 @@ class Chain(Policy):
         return None
 
     def reviewing(self) -> Move | None:
-        # A review that the programmer was not called for is one that found nothing.
-        is_over = any(
-            s.moved.move == "testing" or (s.moved.move == "review" and len(s.calls) == 1) for s in self.run.steps
-        )
-        return self.move("review", self.review) if self._has_rounds("review") and not is_over else None
+        return self.move("review", self.review) if self._has_rounds("review") and not self.is_reviewed else None
+
+    @property
+    def is_reviewed(self) -> bool:
+        """A review that the programmer was not called for is one that found nothing."""
+        return any(step.moved.move == "testing" or not step.has_programmer for step in self.run.steps)
 
     def testing(self) -> Move | None:
         is_needed = self.current.report.findings and self._has_rounds("testing")

@@ -22,7 +22,6 @@ _DISTIL = (
     "Write short instructions that take a programmer from the first version of this program to the second: "
     "its modules and classes, data structures, main flow and handling of errors. Write no whole files."
 )
-_SIMILAR = 0.5  # Below this cosine the nearest task is mostly unrelated.
 _LONGEST_INSTRUCTION = 2048
 
 
@@ -46,7 +45,7 @@ class Paper(Chain):
         if move := self.writing():
             return move
         cursor = next((step.moved.span[1] for step in reversed(run.steps) if step.moved.span), 0)
-        if self._reference and (shortcuts := self._shortcuts(self._reference, cursor)):
+        if self._reference and not self.is_reviewed and (shortcuts := self._shortcuts(self._reference, cursor)):
             with suppress(OutOfBudget):
                 if move := self._choose(shortcuts):
                     return move
@@ -72,8 +71,6 @@ class Paper(Chain):
             return
         task, *others = await embed([job.requirement, *known.values()])
         similarities = scoring.similarity(others, task)
-        if similarities.max() < _SIMILAR:
-            return
         reference = self._reference = job.store.load(list(known)[similarities.argmax()])
         job.emit(Referred(reference=reference_to(reference, float(similarities.max()))))
         codes = [_version(reference, state) for state in range(len(reference.states))]
@@ -123,8 +120,7 @@ async def distil(job: Job, source: Run, shortcut: Shortcut) -> Shortcut:
 
 def _edges(run: Run) -> int:
     """In equation 1 an edge is an instruction and its solution, so a review that asks for nothing is none."""
-    solved = (step for step in run.steps if step.moved.target is not None)
-    return sum(any(call.reserved.role == "programmer" for call in step.calls) for step in solved)
+    return sum(step.has_programmer and step.moved.target is not None for step in run.steps)
 
 
 def _version(run: Run, state: int) -> str:
