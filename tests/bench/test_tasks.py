@@ -50,7 +50,7 @@ def test_plain_lines_and_repeated_names(tmp_path):
         ("a.jsonl", '{"requirement": "a", "sdist": "--index-url=x"}', "line 1: sdist is not valid"),
         ("a.jsonl", '{"requirement": "a", "check": "assert ("}', "line 1: the check is not valid Python"),
         ("a.jsonl", '{"requirement": "a", "chek": "assert 1"}', "line 1: chek .* check"),
-        ("a.jsonl", "[" * 10_000, "too deep"),
+        pytest.param("a.jsonl", "[" * 100_000, "too deep", id="deep"),
         ("a.jsonl", '{"requirement": "a\\u0000"}', "line 1: the task holds a NUL"),
         ("a.jsonl", "\n", "no tasks"),
     ],

@@ -35,7 +35,7 @@ class Outsider:
             raise UsageError(
                 f"{text!r} is not an outside command. Write 'NAME=PROGRAM {{url}} {{dir}} {{requirement}}'."
             )
-        if not (program := shutil.which(Path(words[0]).expanduser())):
+        if not (program := shutil.which(str(Path(words[0]).expanduser()))):
             raise UsageError(f"{words[0]}, the program of {name}, was not found. Install it, or give its path.")
         return cls(name, (str(Path(program).absolute()), *words[1:]))
 

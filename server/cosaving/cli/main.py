@@ -48,9 +48,9 @@ def cosaving(
 
 def run() -> None:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="cosaving")
+        app(prog_name="cosaving", windows_expand_args=False)  # A requirement is text, whatever it holds.
     except SystemExit as ending:
         if ending.code == EXIT_CODES["usage"]:
             _fail("usage", "The command line is not valid.", is_told=True)

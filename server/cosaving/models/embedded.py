@@ -83,6 +83,7 @@ class Embedded(Endpoint):
                 stderr=subprocess.DEVNULL,
                 env={**os.environ, "LLAMA_API_KEY": self._key},
                 start_new_session=True,  # Ctrl-C is ours to handle.
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         assert self._server.stdout
         address = (await self._server.stdout.readline()).decode().strip()

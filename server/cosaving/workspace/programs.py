@@ -11,7 +11,10 @@ _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONA
 def installed(program: str, root: Path) -> Path | None:
     """A program on the PATH that is the user's and not the workspace's."""
     folders = [folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute()]
-    found = (shutil.which(str(folder / program)) for folder in folders)
+    # Before Python 3.12, `which` tries no suffix on a whole path.
+    suffixes = os.environ.get("PATHEXT", ".EXE").split(os.pathsep) if os.name == "nt" else []
+    names = [*(program + suffix for suffix in suffixes), program]
+    found = (shutil.which(str(folder / name)) for folder in folders for name in names)
     at_home = Path.home().is_relative_to(root)
     return next((Path(file) for file in found if file and (at_home or not Path(file).is_relative_to(root))), None)
 
