@@ -28,7 +28,7 @@ from itertools import islice
 from pathlib import Path
 
 from cosaving.budget.tokens import estimate
-from cosaving.workspace.context import select
+from cosaving.workspace.context import gather
 from cosaving.workspace.snapshot import Workspace, decode
 from cosaving.workspace.source import Source
 from cosaving.workspace.symbols import language
@@ -114,7 +114,7 @@ def replay(repository: Path, count: int) -> Iterator[tuple[Case, Path]]:
 
 
 def ours(case: Case, clone: Path, allowance: int) -> dict[str, int]:
-    excerpt = select(Workspace(clone), case.requirement, allowance, cache=clone.parent / "cache")
+    excerpt = gather(Workspace(clone), case.requirement, allowance, cache=clone.parent / "cache")
     tokens = estimate(excerpt.render())
     shown = {source.path: rows for source, rows in excerpt.rows.items()}
     found = [target for target in case.targets if target.defining_row in shown.get(target.path, ())]

@@ -32,7 +32,7 @@ class Part(Data):
 async def examine(home: Path, root: Path, **given: Any) -> list[Part]:
     try:
         settings = load_settings(home, root, **given)
-        limits = f"{narration.within(settings.limits)} a run{_periods(settings)}; set in {home / 'config.toml'}"
+        limits = f"{narration.within(settings.limits)} a run{_periods(settings)}; settings: {home / 'config.toml'}"
         parts = [Part(name="limits", state="ok", text=limits), *await examine_model(settings)]
     except CosavingError as error:
         parts = [Part(name="settings", state="problem", text=str(error))]

@@ -16,7 +16,7 @@ from cosaving.budget.ledger import OutOfBudget
 from cosaving.budget.limits import Limits, Spend
 from cosaving.checks.checker import Checker
 from cosaving.errors import CosavingError, UsageError, log_fault
-from cosaving.events import Finished, Forecast, Request, Resumed, Started, Status
+from cosaving.events import Finished, Forecast, Request, Reserved, Resumed, Started, Status
 from cosaving.memory.forecast import forecast
 from cosaving.memory.recorder import Listener, Recorder
 from cosaving.memory.store import Store
@@ -137,6 +137,7 @@ class Engine:
     async def _conduct(self, recorder: Recorder, workspace: Workspace, work: Work | None) -> Run:
         run, request = recorder.run, recorder.run.request
         checker = Checker(workspace, request.requirement, test_command=request.test, unsandboxed=request.unsandboxed)
+        recorder.listeners.append(lambda _, event: checker.warm_up() if isinstance(event, Reserved) else None)
         door = Door(self._model, recorder, self._settings, workspace.redact)
         job = self.new_job(recorder, door, workspace, checker)
         policy = policy_for(job)

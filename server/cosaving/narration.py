@@ -34,9 +34,18 @@ def line(run: Run, event: events.Event) -> str | None:
         case events.Moved(state=None):
             outcome = "no change" if event.target == event.origin else "the same code as before"
             return f"{_step(run)}: {event.problem or outcome}"
+        case events.Checked(state=0):
+            return "The tests pass already, so there is nothing to change."
         case events.Checked():
             return f"{_step(run)}: {verdict(event.report)}"
     return None
+
+
+def headline(run: Run) -> str:
+    if not run.finished:
+        return "Not finished"
+    is_empty = run.finished.status == "failed" and not run.finished.best
+    return "No change was made" if is_empty else HEADLINES[run.finished.status]
 
 
 def activity(run: Run) -> str:

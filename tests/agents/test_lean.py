@@ -4,7 +4,7 @@ from contextlib import aclosing
 
 import pytest
 
-from cosaving import events, proposals
+from cosaving import events, narration, proposals
 from cosaving.budget import tokens
 from cosaving.budget.limits import Spend
 from cosaving.engine import Engine
@@ -211,3 +211,57 @@ async def test_sampling_that_gives_new_code_may_repeat_itself_once(build):
 async def test_a_correction_that_is_not_heeded_is_not_repeated(build):
     run = await build(TASK, "Sure.", "Certainly.", solution("x * 2"))
     assert moves(run) == ["draft", "correct", "redraft"]
+
+
+@pytest.mark.parametrize(
+    ("draft", "mended"),
+    [
+        (
+            "def twice(x):\n    return [x, x] if x else twice(1)",
+            "def pair(x):\n    return tuple([x, x] if x else pair(1))",
+        ),
+        ("def twice(é):\n    return (é,) * 2", "def pair(é):\n    return (é,) * 2"),
+        ("def pair(x):\n    return sorted([x, x])", "def pair(x):\n    return tuple(sorted([x, x]))"),
+    ],
+)
+async def test_a_wrong_name_or_kind_of_collection_is_mended_with_no_call(build, draft, mended):
+    run = await build("Write it in solution.py.\nassert pair(3) == (3, 3)", fenced("solution.py", draft))
+    assert (run.finished.status, len(run.calls), run.pending) == ("passed", 1, {"solution.py": f"{mended}\n"})
+
+
+async def test_a_set_is_not_passed_off_as_an_ordered_result(build):
+    task = "Write it in solution.py.\nassert both(1, 2) == [1, 2]"
+    drafts = (fenced("solution.py", f"def both(a, b):\n    return {value}") for value in ("{a, b}", "[a, b]"))
+    assert moves(await build(task, *drafts)) == ["draft", "repair"]
+
+
+async def test_a_model_that_twice_answers_in_words_is_quoted(build, tmp_path):
+    (tmp_path / "app.py").write_text("LIMIT = 6\n")
+    run = await build("Make it better.", "What should be better?", "Which limit do you mean?", root=tmp_path)
+    assert (len(run.calls), narration.headline(run)) == (2, "No change was made")
+    assert run.finished.reason.endswith("Which limit do you mean?")
+
+
+@pytest.fixture
+def stock(tmp_path):
+    for n in range(30):
+        (tmp_path / f"other_{n}.py").write_text(SHOP.replace("price", f"tariff_{n}"))
+    (tmp_path / "stock.py").write_text("def reorder_level(weekly):\n    return weekly + 2\n")
+    test = "from stock import reorder_level\n\n\ndef test_two_weeks():\n    assert reorder_level(5) == 10\n"
+    (tmp_path / "test_depot.py").write_text(test)
+    return tmp_path
+
+
+@pytest.mark.parametrize("task", ["Fix the failing tests.", "test_two_weeks fails", "Make `test_two_weeks` pass"])
+async def test_failing_tests_are_run_first_and_lead_to_the_code(build, server, stock, task):
+    patch = "stock.py\n```\n@@ reorder_level\n-    return weekly + 2\n+    return weekly * 2\n```"
+    run = await build(task, patch, root=stock)
+    assert (run.finished.status, len(run.calls)) == ("passed", 1)
+    assert all(text in server.prompts[0] for text in ("weekly + 2", "reorder_level(5) == 10", "test_two_weeks fails"))
+
+
+@pytest.mark.parametrize(("task", "calls"), [("Please fix the tests!", 0), ("Add a cap; make the tests pass.", 1)])
+async def test_tests_that_pass_already_cost_nothing(build, stock, task, calls):
+    (stock / "stock.py").write_text("def reorder_level(weekly):\n    return weekly * 2\n")
+    run = await build(task, fenced("cap.py", "CAP = 9"), root=stock)
+    assert (run.finished.status, len(run.calls)) == ("passed", calls)

@@ -64,7 +64,7 @@ class Project:
             (self.root / path).write_bytes(text.encode("utf-8", "surrogateescape"))
 
     def gather(self, requirement, allowance=300, buffers=None, **options):
-        return gather(Workspace(self.root, buffers), requirement, allowance, cache=self.cache, **options)
+        return gather(Workspace(self.root, buffers), requirement, allowance, cache=self.cache, **options).render()
 
     def show(self, *names, changes=None, allowance=400):
         return show(Workspace(self.root), changes or {}, names, allowance, cache=self.cache)
@@ -117,11 +117,14 @@ def test_any_requirement_gets_a_slice(project, requirement):
 @pytest.mark.parametrize("code", ["print(1)", "import this", "# To do."])
 def test_a_file_with_no_symbols_is_shown(tmp_path, tmp_path_factory, code):
     (tmp_path / "main.py").write_text(code)
-    assert code in gather(Workspace(tmp_path), "Make main.py print 2.", 300, cache=tmp_path_factory.mktemp("index"))
+    assert (
+        code
+        in gather(Workspace(tmp_path), "Make main.py print 2.", 300, cache=tmp_path_factory.mktemp("index")).render()
+    )
 
 
 def test_an_empty_workspace_gives_nothing(tmp_path):
-    assert gather(Workspace(tmp_path), "Build a game.", 1400, cache=tmp_path / "cache") == ""
+    assert gather(Workspace(tmp_path), "Build a game.", 1400, cache=tmp_path / "cache").render() == ""
 
 
 def test_pointers_decide_where_words_do_not(project):

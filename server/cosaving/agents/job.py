@@ -72,7 +72,8 @@ class Job:
         chosen = next((move for move, candidate in zip(moves, ranked, strict=True) if not candidate.dropped), None)
         if not chosen and (too_dear := [c for c in ranked if c.dropped == TOO_DEAR]):
             cheapest = min(too_dear, key=lambda candidate: candidate.expected.tokens)
-            raise OutOfBudget(f"The next move needs about {cheapest.expected}, which is more than the budget has left.")
+            needs = cheapest.expected.beyond(left) or cheapest.expected
+            raise OutOfBudget(f"The next move needs about {needs}, which is more than the budget has left.")
         return chosen
 
 

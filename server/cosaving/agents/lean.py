@@ -10,12 +10,14 @@ from cosaving.agents.job import Halt, Job, Move, Policy
 from cosaving.agents.openings import Openings
 from cosaving.agents.programmer import SMALL_PROGRAM, Programmer, size_of
 from cosaving.budget.limits import Spend
+from cosaving.checks.suites import asks_only_for_green
 from cosaving.data import Changes
-from cosaving.events import Candidate, Message, State
+from cosaving.events import Candidate, Checked, Message, State
 from cosaving.findings import Finding, Report
 from cosaving.models.door import LONGEST_REPLY
 from cosaving.run import Step
 from cosaving.shortcuts.mining import Shortcut
+from cosaving.shortcuts.slips import mend_slip
 from cosaving.workspace.parsing import parse_python
 
 # For each move: its chance on a model with no track record, and what is left of that after each failure in a run.
@@ -23,7 +25,7 @@ CHANCES = {
     "repair": (0.6, 0.4),
     "repair with a shortcut": (0.7, 0.4),
     "review and repair": (0.2, 0.3),
-    "redraft": (0.3, 0.7),
+    "redraft": (0.3, 0.75),
     "redraft from an example": (0.2, 0.6),
     "correct": (0.6, 0.4),
     "continue": (0.8, 0.7),
@@ -35,6 +37,7 @@ _LAST_RESORT_TRIES = 60
 _STAGES = (0, 3, 6)
 _PATCH_TOKENS = 200
 _NOTHING_TO_DO = re.compile(r"\bno (code )?changes? (is |are )?(needed|required|necessary)", re.IGNORECASE)
+_PROSE = re.compile(r"(?!.*(```|@@|<<<<<<<|SHOW ))\s*\S.{0,600}", re.DOTALL)
 
 
 class Lean(Policy):
@@ -53,6 +56,8 @@ class Lean(Policy):
             return None
         if not run.steps and (recall := self.openings.recall()):
             return recall
+        if not run.calls and await self._is_done_already():
+            return None
         if not any(step.calls for step in run.steps) and not self._cut_short():
             return await self.openings.draft()
         if replay := self._replay():
@@ -60,7 +65,7 @@ class Lean(Policy):
         steps = run.steps[run.resumed_after :]
         if _repeats(steps) >= _MOST_REPEATS:
             raise Halt("The model keeps giving code that it gave before.")
-        if answer := self._nothing_to_do():
+        if answer := self._declined():
             raise Halt(f"The model made no change, and said: {answer}")
         if [step.moved.target for step in steps[-_MOST_UNUSABLE:]] == [None] * _MOST_UNUSABLE:
             raise Halt(f"{_MOST_UNUSABLE} replies in a row could not be used. {steps[-1].moved.problem}")
@@ -69,12 +74,20 @@ class Lean(Policy):
             return move
         raise Halt("No further move is likely to pay with this model.")
 
-    def _nothing_to_do(self) -> str | None:
-        """Asking again would only make the model invent a change."""
-        first = self.run.steps[0] if len(self.run.steps) == 1 > self.run.resumed_after else None
-        reply = first.calls[-1].settled if first and first.calls and first.moved.problem else None
-        is_so = reply and reply.is_whole and self.run.started.existing and _NOTHING_TO_DO.search(reply.text)
-        return reply.text.strip() if reply and is_so and "```" not in reply.text and len(reply.text) < 600 else None
+    async def _is_done_already(self) -> bool:
+        report = await self.programmer.tests_at_start() if asks_only_for_green(self.job.requirement) else None
+        if report and report.verdict == "passed":
+            self.job.emit(Checked(state=0, report=report))
+        return self.run.states[0].report.verdict == "passed"
+
+    def _declined(self) -> str | None:
+        """What a model said in place of a change. Pressing it further would only make it invent one."""
+        run = self.run
+        replies = [step.calls[-1].settled for step in run.steps[run.resumed_after :] if step.calls]
+        said = [reply.text.strip() for reply in replies if reply and reply.is_whole and _PROSE.fullmatch(reply.text)]
+        if not (run.started.existing and said and len(said) == len(replies) and len(run.states) == 1):
+            return None
+        return said[-1] if len(said) > 1 or _NOTHING_TO_DO.search(said[0]) else None
 
     def _replay(self) -> Move | None:
         """A remembered patch costs nothing, so it comes before any call."""
@@ -82,20 +95,29 @@ class Lean(Policy):
         tried = [(step.moved.origin, step.moved.shortcut) for step in run.steps if step.moved.move == "replay"]
         last = run.steps[-1].moved if run.steps else None
         # A fresh draft is worth mending too, though it may not be the best state yet.
-        fresh = [last.target] if last and last.state and last.target and last.move != "replay" else []
+        fresh = (
+            [last.target]
+            if last and last.state and last.target and not (last.move == "replay" and last.shortcut)
+            else []
+        )
         for origin in [*fresh, run.strongest] if len(tried) < _MOST_REPLAYS else ():
             for shortcut, changes in self._patched(run.states[origin]):
-                if (origin, shortcut.id) not in tried:
-                    candidate = Candidate(move="replay", shortcut=shortcut.id, value=1, expected=Spend())
+                if (origin, shortcut) not in tried:
+                    candidate = Candidate(move="replay", shortcut=shortcut, value=1, expected=Spend())
                     return Move(candidate, origin, partial(self.openings.free, changes))
         return None
 
-    def _patched(self, state: State) -> Iterator[tuple[Shortcut, Changes]]:
+    def _patched(self, state: State) -> Iterator[tuple[str | None, Changes]]:
+        """With the id of the shortcut, or None for a slip that a rule mends."""
         for finding in state.report.findings:
             if finding.path and (code := state.changes.get(finding.path)):
                 for shortcut in self._shortcuts([finding]):
                     if shortcut.patch and (mended := shortcut.patch.apply(code, finding)):
-                        yield shortcut, {**state.changes, finding.path: mended}
+                        yield shortcut.id, {**state.changes, finding.path: mended}
+                if self.job.workspace.read(finding.path) is None and (
+                    mended := mend_slip(code, finding, self.job.requirement)
+                ):
+                    yield None, {**state.changes, finding.path: mended}
 
     def _cut_short(self) -> list[Message] | None:
         run = self.run
@@ -148,6 +170,8 @@ class Lean(Policy):
 
     async def _redrafts(self) -> list[Move]:
         start, brief = self.run.states[0].changes, await self.openings.brief()
+        if brief[0].content == prompts.NEW:
+            brief = prompts.conversation(prompts.PLAIN, brief[1].content)
         sample = 1 + sum(step.moved.move.startswith("redraft") for step in self.run.steps)
         briefs: list[tuple[str, list[Message], Shortcut | None]] = [("redraft", brief, None)]
         if example := self.openings.example(brief):

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from cosaving.agents import prompts
 from cosaving.agents.job import Job
 from cosaving.budget import tokens
+from cosaving.checks.suites import is_about_failing_tests
 from cosaving.data import Changes
 from cosaving.edits.reading import Asked, UnusableReply, read_reply
-from cosaving.events import Message, Settled
-from cosaving.findings import Finding
+from cosaving.events import Message, Noted, Settled
+from cosaving.findings import Finding, Report
 from cosaving.models.door import LONGEST_REPLY
 from cosaving.run import Exchange
 
@@ -29,6 +30,7 @@ class Programmer:
     def __init__(self, job: Job) -> None:
         self._job, self._run = job, job.run
         self._slice: str | None = None
+        self._at_start: Report | None = None
 
     @property
     def task(self) -> str:
@@ -47,10 +49,11 @@ class Programmer:
         job, start = self._job, self._run.states[0].changes
         if not self._run.started.existing:
             return prompts.conversation(prompts.NEW, self.task)
+        failing = report.findings if (report := await self.tests_at_start()) else ()
         if self._slice is None:
             from cosaving.workspace.context import gather
 
-            self._slice = await asyncio.to_thread(
+            excerpt = await asyncio.to_thread(
                 gather,
                 job.workspace,
                 job.requirement,
@@ -59,8 +62,20 @@ class Programmer:
                 focus=self._run.request.focus,
                 familiar=familiar,
                 changes=start,
+                failing=failing,
             )
-        return prompts.conversation(prompts.CHANGE if self._slice else prompts.NEW, self._slice, self.task)
+            self._slice = await asyncio.to_thread(excerpt.render)
+        instruction = prompts.NEW if not self._slice else prompts.PATCH if failing else prompts.CHANGE
+        return prompts.conversation(instruction, self._slice, self.task, prompts.failures(failing))
+
+    async def tests_at_start(self) -> Report | None:
+        """Where the task is to make tests pass, running them is free and tells the model what it could only guess."""
+        job = self._job
+        if self._at_start is None and self._run.started.existing and is_about_failing_tests(job.requirement):
+            self._at_start = report = await job.checker.check_tests(self._run.states[0].changes)
+            if report.findings and not self._run.calls:
+                job.emit(Noted(text=f"Before any change: {report.findings[0]}"))
+        return self._at_start
 
     async def code(self, changes: Changes, findings: Sequence[Finding] = (), whole: bool = False) -> str:
         """A state as a model is shown it. Files that the user had are never shown whole."""

@@ -10,6 +10,8 @@ NEW = (
     "Write the shortest correct code that still reads well. Lean on the standard library; "
     "no comments, wrappers or unasked cases. Put each file's path before its block."
 )
+# A model that gets the shortest code wrong more often gets this right.
+PLAIN = "Write correct code in plain steps, with loops and named values. Put each file's path before its block."
 CODE_ONLY = "Reply with the code only."  # A small model heeds this only when it comes last.
 CHANGE = f"Make the smallest complete change, in the project's style. No prose. {PATCH_FORM}"
 REWRITE = "Mend the code. Put each changed file's path before its block."
@@ -30,7 +32,7 @@ _MOST_FINDINGS = 5
 
 def conversation(instruction: str, *parts: str | None) -> list[Message]:
     task = "\n\n".join(part.strip("\n").removesuffix(f"\n{CODE_ONLY}") for part in parts if part)
-    ending = f"\n{CODE_ONLY}" if instruction in (NEW, REWRITE) else ""
+    ending = f"\n{CODE_ONLY}" if instruction in (NEW, PLAIN, REWRITE) else ""
     return [Message(role="system", content=instruction), Message(role="user", content=task + ending)]
 
 

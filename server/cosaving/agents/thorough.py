@@ -22,7 +22,7 @@ class Thorough(Lean):
     async def next_move(self) -> Move | None:
         if move := await super().next_move():
             return move
-        if self.run.recalled or any(step.moved.move == "review" for step in self.run.steps):
+        if self.run.recalled or not self.run.strongest or any(step.moved.move == "review" for step in self.run.steps):
             return None
         origin = self.run.strongest
         changes = self.run.states[origin].changes

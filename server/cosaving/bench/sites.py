@@ -108,6 +108,9 @@ class SiteChecker(Checker):
     async def check(self, changes: Changes) -> Report:
         return await self._somewhere(Checker.check, changes)
 
+    async def check_tests(self, changes: Changes) -> Report:
+        return await self._somewhere(Checker.check_tests, changes)
+
     async def run_tests(self, changes: Changes, path: str) -> dict[str, Finding | None]:
         return await self._somewhere(Checker.run_tests, changes, path)
 

@@ -35,6 +35,15 @@ class Spend(Data):
         about = "about " if self.estimated else ""
         return f"{about}{self.tokens:,} tokens, {self.seconds:.1f} s, {dollars(self.usd)}"
 
+    def beyond(self, left: "Spend") -> str:
+        """Those of its amounts that pass what is left, in words."""
+        amounts = (
+            (self.tokens > left.tokens, f"{self.tokens:,} tokens"),
+            (self.seconds > left.seconds, f"{self.seconds:.0f} s"),
+            (left.usd is not None and (self.usd or 0) > left.usd, dollars(self.usd)),
+        )
+        return " and ".join(text for is_over, text in amounts if is_over)
+
 
 class Limits(Data):
     tokens: Tokens = DEFAULT_TOKENS

@@ -1,10 +1,11 @@
 """All the free checks of a state of the code, from the cheapest to the dearest."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
+from functools import cached_property
 from typing import Self
 
-from cosaving.checks.commands import CommandSuites, check_own_command, find_suites
+from cosaving.checks.commands import CommandSuites, check_own_command, find_suites, outermost_manifests
 from cosaving.checks.examples import check_examples
 from cosaving.checks.launch import can_launch, check_launch
 from cosaving.checks.losses import find_losses
@@ -21,6 +22,7 @@ from cosaving.workspace.symbols import is_code, language
 
 _READ_ONLY = ("names", "imports", "placeholders", "losses")
 _WEIGHTS = {"syntax": 2, **dict.fromkeys(_READ_ONLY, 1), "launch": 2, "examples": 6, "tests": 6}
+_SENDING_SECONDS = 0.05
 
 
 class Checker:
@@ -31,19 +33,29 @@ class Checker:
     ) -> None:
         self._workspace, self._requirement = workspace, requirement
         self._test_command, self._unsandboxed = test_command, unsandboxed
-        self._runner: Runner | None = None
+        self._warming: asyncio.TimerHandle | None = None
         self._python_suite, self._command_suites = PythonSuite(), CommandSuites()
         self._turn = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        if (confined := sandbox_name() is not None) or self._unsandboxed:
-            words = (self._test_command or "").split()
-            self._runner = Runner(self._workspace, confined=confined, programs=[w for w in words if "/" not in w])
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._runner:
-            await self._runner.close()
+        if self._warming:
+            self._warming.cancel()
+        if runner := vars(self).get("_runner"):
+            await runner.close()
+
+    @cached_property
+    def _runner(self) -> Runner | None:
+        if not ((confined := sandbox_name() is not None) or self._unsandboxed):
+            return None
+        words = (self._test_command or "").split()
+        return Runner(self._workspace, confined=confined, programs=[word for word in words if "/" not in word])
+
+    def warm_up(self) -> None:
+        """Copies the workspace while a model writes. Any sooner, the copying would hold up the request."""
+        self._warming = self._warming or asyncio.get_running_loop().call_later(_SENDING_SECONDS, lambda: self._runner)
 
     async def check(self, changes: Changes) -> Report:
         try:
@@ -73,6 +85,15 @@ class Checker:
             done.append(skipped("launch", "there is no sandbox on this machine, so the code was not run"))
         return _report(done, has_command=bool(self._test_command))
 
+    async def check_tests(self, changes: Changes) -> Report:
+        """The project's tests alone, for the state that a run starts from."""
+        done = []
+        if self._runner:
+            async with self._turn:
+                trial = Trial(self._runner, self._requirement, changes)
+                done = [each async for each in self._run_suites(trial, outermost_manifests(trial), has_python=True)]
+        return _report(done or [skipped("tests", "there are none to run")], has_command=bool(self._test_command))
+
     async def tidy(self, changes: Changes) -> Changes:
         """With the new files formatted."""
         return await tidy(self._workspace, changes)
@@ -94,27 +115,33 @@ class Checker:
             yield each
         if any(each.findings for each in first):
             return
-        ran = bool(first)
-        if self._test_command:
-            yield await check_own_command(trial, self._test_command)
+        touches_python = any(language(path) in ("python", None) for path in trial.changes)
+        suites = [each async for each in self._run_suites(trial, trial.changes, touches_python)]
+        for each in suites:
+            yield each
+        if self._test_command or any(each.findings for each in suites):
             return
         covered = {path for path, text in trial.written.items() if can_launch(path, text)}
-        touches_python = any(language(path) in ("python", None) for path in trial.changes)
-        if touches_python and (checked := await self._python_suite.check(trial)):
-            yield checked
-            if checked.findings:
-                return
-            ran = True
-        for (folder, command), paths in find_suites(trial).items():
-            yield (checked := await self._command_suites.check(trial, folder, command))
-            if checked.findings:
-                return
-            ran, covered = True, covered | paths
+        covered = covered.union(*find_suites(trial, trial.changes).values())
         code = [path for path in trial.written if is_code(path) and not path.endswith(".sql")]
         if unrun := [path for path in code if path not in covered and not path.endswith(".pyi")]:
             yield skipped("tests", f"nothing here runs {unrun[0]}: give a command with --test")
-        elif not ran:
+        elif not (first or suites):
             yield skipped("tests", "there is no program to launch and no test to run")
+
+    async def _run_suites(self, trial: Trial, around: Iterable[str], has_python: bool) -> AsyncIterator[Checked]:
+        """The user's command, or else the suites that cover these paths, up to the first that fails."""
+        if self._test_command:
+            yield await check_own_command(trial, self._test_command)
+            return
+        if has_python and (checked := await self._python_suite.check(trial)):
+            yield checked
+            if checked.findings:
+                return
+        for folder, command in find_suites(trial, around):
+            yield (checked := await self._command_suites.check(trial, folder, command))
+            if checked.findings:
+                return
 
 
 def _report(done: list[Checked], *, has_command: bool) -> Report:

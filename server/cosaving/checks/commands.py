@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,7 +51,7 @@ _NOISE = re.compile(
     r"Picked up JAVA_TOOL|could not compile|test failed, to rerun|target failed|^\s*error: \|-|^npm (ERR|error)"
 )
 _PLACE = re.compile(r"""([\w./\\@-]+\.\w+)(?::\[?|\(|", line )(\d+)""")
-_MOST_LINES = 6
+_MOST_LINES, _MOST_SUITES = 6, 3
 
 
 async def check_own_command(trial: Trial, line: str) -> Checked:
@@ -96,10 +97,15 @@ class CommandSuites:
         return skipped("tests", f"`{name}` failed before the change too")
 
 
-def find_suites(trial: Trial) -> dict[tuple[str, str], set[str]]:
-    """The folder and command of the suite around each changed file, with the files that it covers."""
+def outermost_manifests(trial: Trial) -> list[str]:
+    manifests = (path for path in trial.paths if posixpath.basename(path) in _MANIFESTS.values())
+    return sorted(manifests, key=lambda path: path.count("/"))[:_MOST_SUITES] or ["package.json"]
+
+
+def find_suites(trial: Trial, paths: Iterable[str]) -> dict[tuple[str, str], set[str]]:
+    """The folder and command of the suite around each of these files, with the files that it covers."""
     found: dict[tuple[str, str], set[str]] = {}
-    for path in trial.changes:
+    for path in paths:
         manifest = _MANIFESTS.get(language(path) or "")
         folders = [path.rsplit("/", up)[0] for up in range(1, path.count("/") + 1)] + [""]
         names = [manifest] if manifest else [] if language(path) else dict.fromkeys(_MANIFESTS.values())

@@ -26,6 +26,9 @@ _ASKS_FOR_GREEN = re.compile(
     r"|\btests? (is |are )?(failing|fails?|broken)\b[^.]*[.,;:] *(please )?fix",
     re.IGNORECASE,
 )
+_NAMES_FAILING = re.compile(
+    r"\b(fix|failing) \W?[\w/.:]*\btest_\w|\btest_[\w.:]+\W? (is failing|fails|(to )?pass)\b", re.IGNORECASE
+)
 
 Results = dict[str, Failure | None]
 """Each test's failure, or None where it passed. A file that could not be loaded stands under its path."""
@@ -33,6 +36,14 @@ Results = dict[str, Failure | None]
 
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
+
+
+def is_about_failing_tests(requirement: str) -> bool:
+    return bool(_ASKS_FOR_GREEN.search(requirement) or _NAMES_FAILING.search(requirement))
+
+
+def asks_only_for_green(requirement: str) -> bool:
+    return bool(_ASKS_FOR_GREEN.fullmatch(re.sub(r"(?i)^please,? |,? please|[.!]+$", "", requirement)))
 
 
 def must_pass(requirement: str, test: str) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cosaving import narration
+from cosaving.events import UNCHECKED
 from cosaving.findings import Outcome
 from cosaving.run import Run
 from cosaving.workspace.diff import unified_diff
@@ -12,9 +13,8 @@ _MOST_FINDINGS = 8
 
 def in_words(run: Run) -> str:
     finished, best = run.finished, run.best
-    headline = narration.HEADLINES[finished.status] if finished else "Not finished"
     reason = finished.reason if finished and finished.status not in ("passed", "unverified") else ""
-    outcomes = best.report.outcomes if best is not run.states[0] else ()
+    outcomes = () if best is run.states[0] and best.report == UNCHECKED else best.report.outcomes
     used = [f"{step.moved.move} {step.moved.shortcut}" for step in run.steps if step.moved.shortcut]
     sections = {
         "Files": [_file(run, path) for path in _changed(run)],
@@ -26,7 +26,7 @@ def in_words(run: Run) -> str:
         ],
         "Spent": [str(run.spent), narration.spending(run) if run.calls else ""],
     }
-    lines = [f"{headline}. {reason}".strip()]
+    lines = [f"{narration.headline(run)}. {reason}".strip()]
     for title, entries in sections.items():
         lines += [f"  {'' if n else title:<12} {entry}" for n, entry in enumerate(filter(None, entries))]
     return "\n".join(lines)

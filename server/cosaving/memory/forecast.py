@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from cosaving.budget import tokens
-from cosaving.budget.limits import Limits, Spend, dollars
+from cosaving.budget.limits import Limits, Spend
 from cosaving.budget.prices import Price, Usage
 from cosaving.events import Forecast, Request
 from cosaving.memory.packs import Cost, starter_pack
@@ -33,9 +33,8 @@ def forecast(store: Store, request: Request, model: str, price: Price | None, ex
 
 
 def warning(likely: Spend, limits: Limits) -> str | None:
-    needs = {"tokens": f"{likely.tokens:,} tokens", "time": f"{likely.seconds:.0f} s", "money": dollars(likely.usd)}
-    short = [needs[name] for name, share in limits.shares(likely).items() if share > 1]
-    return f"The budget is unlikely to be enough: runs like this take about {' and '.join(short)}." if short else None
+    needs = likely.beyond(limits.left(Spend()))
+    return f"The budget is unlikely to be enough: runs like this take about {needs}." if needs else None
 
 
 def _nearest(costs: Sequence[Cost], asked: int, most: int) -> list[Cost]:

@@ -16,7 +16,8 @@ _Event = TypeVar("_Event", bound=Event)
 
 class Recorder:
     def __init__(self, run: Run, store: Store, listen: Listener | None = None) -> None:
-        self.run, self.store, self._listen = run, store, listen
+        self.run, self.store = run, store
+        self.listeners = [listen] if listen else []
         self._zero = time.monotonic() - run.seconds
 
     @property
@@ -39,5 +40,5 @@ class Recorder:
         return stamped
 
     def announce(self, event: Event) -> None:
-        if self._listen:
-            self._listen(self.run, event)
+        for listen in self.listeners:
+            listen(self.run, event)

@@ -13,7 +13,7 @@ from cosaving.workspace.history import History
 from cosaving.workspace.lookup import Lookup
 from cosaving.workspace.packing import pack
 from cosaving.workspace.ranking import Ranking
-from cosaving.workspace.repair import changed_rows, pack_repair
+from cosaving.workspace.repair import changed_rows, pack_repair, show_failing
 from cosaving.workspace.snapshot import Workspace
 from cosaving.workspace.words import Query
 
@@ -27,25 +27,13 @@ def gather(
     focus: Focus | None = None,
     familiar: Sequence[str] = (),
     changes: Changes | None = None,
-) -> str:
-    """The slice for the first prompt. `cache` is a folder for the index; `familiar` files changed in like runs."""
-    return select(
-        workspace, requirement, allowance, cache=cache, focus=focus, familiar=familiar, changes=changes
-    ).render()
-
-
-def select(
-    workspace: Workspace,
-    requirement: str,
-    allowance: int,
-    *,
-    cache: Path,
-    focus: Focus | None = None,
-    familiar: Sequence[str] = (),
-    changes: Changes | None = None,
+    failing: Sequence[Finding] = (),
 ) -> Excerpt:
+    """The slice for the first prompt. `cache` is a folder for the index; `familiar` files changed in like runs."""
     excerpt = Excerpt(allowance, workspace.redact)
     changes = changes or {}
+    if failing:
+        requirement = show_failing(excerpt, workspace, changes, failing, requirement)
     query, history = Query.of(requirement), History(workspace.root)
     files = candidates(workspace, file_signals(workspace, query, history, cache, focus, familiar, changes), changes)
     sources = [file.source for file in files]

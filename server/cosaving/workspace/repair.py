@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from pathlib import PurePosixPath
 
 from cosaving.data import Changes
 from cosaving.findings import Finding
@@ -17,6 +18,7 @@ _SMALL_FILE = 900
 _LONG_BODY = 500
 _MOST_FINDINGS = 12
 _FRAME = re.compile(r'(?<![\w./-])([\w./-]++)(?:", line |:)(\d{1,9})')
+_OF_TESTING = re.compile(r"(?<![a-z])(tests?_?|assert\w*|expect|fail\w*)(?![a-z])", re.IGNORECASE)
 
 
 def changed_rows(workspace: Workspace, source: Source) -> list[int]:
@@ -60,6 +62,19 @@ def pack_repair(excerpt: Excerpt, workspace: Workspace, changes: Changes, findin
             excerpt.add(source, [row for statement in source.imports for row in statement], limit=150)
     for source, row in blamed:
         _add_around(excerpt, source, [row])
+
+
+def show_failing(
+    excerpt: Excerpt, workspace: Workspace, changes: Changes, failing: Sequence[Finding], asked: str
+) -> str:
+    """Adds the tests that fail, and returns the words by which to find the code that they test."""
+    excerpt.room -= (held_back := excerpt.room * 2 // 3)
+    pack_repair(excerpt, workspace, changes, failing)
+    excerpt.room += held_back
+    names = " ".join(f"{PurePosixPath(each.path or '').stem} {each.message}" for each in failing)
+    code = "\n".join(source.joined(sorted(rows)) for source, rows in excerpt.rows.items())
+    # What is to change is the code, so the tests must not rank as if they had been asked for.
+    return _OF_TESTING.sub(" ", f"{names}\n{asked}\n`{code.replace('`', '')}`")
 
 
 def _add_around(excerpt: Excerpt, source: Source, rows: list[int]) -> None:
