@@ -23,7 +23,9 @@ uv(...pins, "--output-file", `${outdir}/requirements.txt`);
 for (const extra of ["embedded", "paper"]) uv(...pins, "--extra", extra, "--output-file", `${outdir}/${extra}.txt`);
 
 // The licences of the libraries in the bundle ask that their text goes with it.
-const libraries = new Set(Object.keys(metafile.inputs).flatMap((file) => file.match(/.*node_modules\/[^/]+/) ?? []));
+const libraries = new Set(
+  Object.keys(metafile.inputs).flatMap((file) => file.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+);
 const notices = [...libraries].sort().map((folder) => {
   const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
   return `${basename(folder)}\n\n${readFileSync(join(folder, licence), "utf8")}`;

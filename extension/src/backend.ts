@@ -84,12 +84,14 @@ export class Backend implements vscode.Disposable {
       const base = await this.findPython(chosen ? [chosen] : PYTHONS, token);
       const hasUv = await this.hasUv(token);
       if (!base && (chosen || !hasUv)) {
-        const cause = chosen ? `${chosen}, from the cosaving.python setting, is not one` : "found none";
-        throw new Problem(`Co-Saving needs Python 3.11 to 3.14, and ${cause}. Install it, or give its path.`, {
-          "Get Python": "cosaving.getPython",
-          "Open Settings": "cosaving.openSettings",
-          "Try Again": "cosaving.restart",
-        });
+        const cause = chosen ? `${chosen} is not one` : "found none";
+        throw new Problem(
+          `Co-Saving needs Python 3.11 to 3.14, and ${cause}. Install it, or give its path in the cosaving.python setting.`,
+          {
+            "Get Python": "cosaving.getPython",
+            "Try Again": "cosaving.restart",
+          },
+        );
       }
       // A folder of its own, since another window may be making one too.
       const environment = await mkdtemp(prefix);

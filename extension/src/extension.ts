@@ -94,7 +94,7 @@ export function activate(context: vscode.ExtensionContext): void {
     restart: () => connection.stop().then(() => connection.start()),
     showLog: () => log.show(),
     getPython: () => vscode.env.openExternal(vscode.Uri.parse("https://www.python.org/downloads/")),
-    openSettings: () => vscode.commands.executeCommand("workbench.action.openSettings", `@ext:${context.extension.id}`),
+    openSettings: (setting?: string) => openSettings(context.extension, setting),
   };
 
   // A set-up that failed or was cancelled is not tried again in every window, only when a command needs it.
@@ -132,6 +132,14 @@ export function activate(context: vscode.ExtensionContext): void {
 
 export function deactivate(): Promise<void> {
   return connection.stop();
+}
+
+/** In a remote window, a machine's setting is not among the user's. */
+function openSettings({ id, packageJSON }: vscode.Extension<unknown>, setting = ""): Thenable<unknown> {
+  const isRemote =
+    vscode.env.remoteName && packageJSON.contributes.configuration.properties[setting]?.scope === "machine";
+  const query = setting ? `@id:${setting}` : `@ext:${id}`;
+  return vscode.commands.executeCommand(`workbench.action.open${isRemote ? "Remote" : ""}Settings`, { query });
 }
 
 function placeOf(target: Target): { run?: string | null; path?: string } {

@@ -1,15 +1,19 @@
 import * as vscode from "vscode";
 import type { Notice } from "./protocol";
 
+const OPEN_SETTING = "Open the Setting";
+
 /** Shows a notification, and runs the command of the button that is pressed. A remedy that it names gets a button. */
 export function offer(tone: Notice["tone"], message: string, given: Notice["buttons"] = {}, ...args: unknown[]): void {
   const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
   const show = tone === "bad" ? showErrorMessage : tone === "warning" ? showWarningMessage : showInformationMessage;
   const buttons = { ...given };
   if (message.includes("Co-Saving: Choose a Model")) buttons["Choose a Model"] = "cosaving.chooseModel";
-  if (/cosaving\.\w+ setting/.test(message)) buttons["Open Settings"] = "cosaving.openSettings";
+  const setting = /(cosaving\.\w+) setting/.exec(message)?.[1];
+  if (setting) buttons[OPEN_SETTING] = "cosaving.openSettings";
   void show(inert(message), ...Object.keys(buttons)).then((pressed) => {
-    if (pressed) void vscode.commands.executeCommand(buttons[pressed]!, ...args);
+    if (pressed)
+      void vscode.commands.executeCommand(buttons[pressed]!, ...(pressed === OPEN_SETTING ? [setting] : args));
   });
 }
 

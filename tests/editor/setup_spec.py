@@ -123,6 +123,9 @@ def test_the_picker_opens_when_needed_keeps_a_key_and_lends_the_editors_models(e
     assert store.load(store.runs()[0].id).pending == {"lent.py": "def lent():\n    return 1\n"}
     editor.command("Co-Saving: Forget an API Key")
     editor.notification("No API key is stored")
+    editor.command("Notifications: Show Notifications")
+    editor.page.locator(".notifications-center").get_by_role("button", name="Open the Setting").click()
+    expect(editor.page.locator(".settings-editor")).to_contain_text("Dollars per million tokens")
 
 
 class SlowHub(BaseHTTPRequestHandler):

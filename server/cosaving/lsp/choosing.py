@@ -35,7 +35,8 @@ async def model_for(server: "CosavingServer", settings: Settings) -> Model:
     """The caller closes it."""
     if not server.extension:
         return await choose_model(settings)
-    if settings.policy == "paper" and not settings.embeddings_model and not importlib.util.find_spec("fastembed"):
+    embeds_locally = settings.policy.startswith("paper") and not settings.embeddings_model
+    if embeds_locally and not importlib.util.find_spec("fastembed"):
         await server.extension.request("install", Extra(name="paper"), Nothing)
     importlib.invalidate_caches()  # Packages may have been installed since the last look.
     if settings.model and settings.model.startswith(PREFIX):
