@@ -265,3 +265,4 @@ async def test_tests_that_pass_already_cost_nothing(build, stock, task, calls):
     (stock / "stock.py").write_text("def reorder_level(weekly):\n    return weekly * 2\n")
     run = await build(task, fenced("cap.py", "CAP = 9"), root=stock)
     assert (run.finished.status, len(run.calls)) == ("passed", calls)
+    assert (await build(task, root=stock)).recalled == bool(calls)

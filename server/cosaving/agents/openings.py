@@ -28,7 +28,9 @@ class Openings:
 
     def recall(self) -> Move | None:
         earlier = None if self._run.request.fresh else same_task(self._job.store, self._run.started.key)
-        if not earlier or any(self._job.workspace.read(path) != earlier.before[path] for path in earlier.best.changes):
+        if not earlier or earlier.best is earlier.states[0]:
+            return None
+        if any(self._job.workspace.read(path) != earlier.before[path] for path in earlier.best.changes):
             return None
         return Move(Candidate(move="recall", value=1, expected=Spend()), 0, partial(self.free, earlier.best.changes))
 

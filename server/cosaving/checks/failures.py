@@ -109,6 +109,8 @@ def as_finding(trial: Trial, check: str, failure: Failure, subject: str = "", gi
     first, *rest = failure.message.strip().splitlines() or [""]
     # A test's own line says what was asked, which the helper or the function that it called does not.
     caller = source_line(trial, failure, 0) if subject and len(failure.frames) > 1 else ""
+    if caller and check == "tests":
+        caller += "  # {}:{}".format(*failure.frames[0])
     details = [given or caller, source_line(trial, failure)]
     if failure.is_assertion and subject:
         message = f"{subject} fails"

@@ -85,7 +85,7 @@ def resume(
     yes: options.Yes = False,
     as_json: options.Json = False,
 ) -> None:
-    """Go on with a run that stopped, without paying again for what it has."""
+    """Go on with a run that stopped, without paying twice."""
     from cosaving.budget.limits import Spend
     from cosaving.cli.session import conduct, find_run, hand_over
     from cosaving.memory.store import Store

@@ -16,7 +16,7 @@ def doctor(
     price: options.Price = None,
     as_json: options.Json = False,
 ) -> None:
-    """Show the model, price, sandbox, interpreter and store, and what is wrong with each. Spends nothing."""
+    """Examine the model, price, sandbox and store, for free."""
     import asyncio
 
     from cosaving.doctor import examine

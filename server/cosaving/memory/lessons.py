@@ -119,9 +119,12 @@ class Lessons:
         return [Spend(tokens=tokens, seconds=seconds) for tokens, seconds in rows]
 
     def export(self, root: Path, redact: Callable[[str], str]) -> Pack:
+        """Without those of the starter pack, which every store has."""
+        shipped = {entry.shortcut.id for entry in starter_pack()[1].shortcuts}
+
         def portable(scope: str) -> list[Shortcut]:
             found = self._select(root, "scope = ? AND kind IN ('patch', 'pitfall')", scope)
-            return [shortcut for shortcut in found if _is_free_of_secrets(shortcut, redact)]
+            return [each for each in found if each.id not in shipped and _is_free_of_secrets(each, redact)]
 
         return Pack.of(portable(""), portable(storable(str(root.resolve()))))
 
