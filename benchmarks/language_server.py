@@ -1,6 +1,6 @@
-"""How quickly the language server starts, how small it idles, and how it answers during a run.
+"""How quickly the language server starts, how small it idles, and how it answers each action and during a run.
 
-python -m benchmarks.language_server [STORED_RUNS]
+python -m benchmarks.language_server [STORED_RUNS [FILES]]
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Awaitable
 from pathlib import Path
 
@@ -21,10 +22,10 @@ from cosaving.events import Finished, Request, Started
 from cosaving.memory.recorder import Recorder
 from cosaving.memory.store import Store
 from cosaving.run import Run
-from tests.lsp.clients import connected
+from tests.lsp.clients import Client, connected
 from tests.scripted import Reply, ScriptedServer, fenced
 
-STARTS, FILES = 7, 500
+STARTS, ROUNDS = 7, 3
 SERVERS = {
     "an empty pygls server": ("-c", "from pygls.lsp.server import LanguageServer as S; S('empty', '1').start_io()"),
     "cosaving lsp": ("-m", "cosaving", "lsp"),
@@ -50,7 +51,7 @@ async def start_up(*arguments: str) -> tuple[float, float]:
     return 1000 * wall, 1000 * cpu
 
 
-def fill(store: Store, root: Path, runs: int) -> None:
+def fill(store: Store, root: Path, runs: int, files: int) -> None:
     for number in range(runs):
         request = Request(requirement=f"Earlier task {number}", root=str(root))
         started = Started(
@@ -65,7 +66,7 @@ def fill(store: Store, root: Path, runs: int) -> None:
         )
         store.append(run := Run(started), started)
         Recorder(run, store).emit(Finished(status="failed", best=0))
-    for number in range(FILES):
+    for number in range(files):
         (root / f"module_{number}.py").write_text(f"def value_{number}():\n    return {number}\n")
 
 
@@ -90,18 +91,41 @@ async def session(root: Path, server: ScriptedServer) -> None:
         print(f"a request during a run ({view.headline.text.lower()}), of {len(waits)}: ", end="")
         print(f"median {shares[49]:.0f} ms, 99th percentile {shares[98]:.0f} ms, worst {max(waits):.0f} ms")
         print(f"after the run: {process.memory_info().rss / 2**20:.0f} MB")
+        await actions(client, root, server)
 
 
-async def main(runs: int) -> None:
+async def actions(client: Client, root: Path, server: ScriptedServer) -> None:
+    times, folder = defaultdict(list), root.as_uri()
+    pack = str(Path(os.environ["COSAVING_HOME"], "pack.json"))
+
+    async def timed(method: str, **params: object) -> None:
+        times[method].append(await milliseconds(client.send(method, **params)))
+
+    for number in range(ROUNDS):
+        server.script = [fenced("module_1.py", f"def value_1():\n    return {number + 2}\n")]
+        task = {"folder": folder, "requirement": f"Have value_1 return {number + 2}"}
+        await timed("plan", **task)
+        await timed("build", task=task, limits={})
+        run = (await client.view("finished")).run
+        await timed("fileText", run=run, path="module_1.py", side="after")
+        for method in ("view", "accept", "undo", "forgetRun"):
+            await timed(method, run=run)
+        for method in ("exportPack", "importPack"):
+            await timed(method, folder=folder, file=pack)
+    medians = (f"{method} {statistics.median(waits):.0f} ms" for method, waits in times.items())
+    print(f"actions, median of {ROUNDS}: {', '.join(medians)}")
+
+
+async def main(runs: int = 200, files: int = 500) -> None:
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryDirectory() as root, ScriptedServer("") as server:
         os.environ["COSAVING_HOME"] = home
         for name, arguments in SERVERS.items():
             starts = [await start_up(*arguments) for _ in range(STARTS)]
             wall, cpu = map(statistics.median, zip(*starts, strict=True))
             print(f"initialize of {name}, median of {STARTS}: {wall:.0f} ms, CPU {cpu:.0f} ms")
-        fill(Store(Path(home)), Path(root).resolve(), runs)
+        fill(Store(Path(home)), Path(root).resolve(), runs, files)
         await session(Path(root).resolve(), server)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(int(sys.argv[1]) if sys.argv[1:] else 200))
+    asyncio.run(main(*map(int, sys.argv[1:])))

@@ -13,23 +13,26 @@ import { type Backend, COSAVING } from "./backend";
 import { Problem } from "./messages";
 import type { Preferences, ToClient, ToServer } from "./protocol";
 
-export type Health = "off" | "starting" | "ready";
+type Health = "off" | "starting" | "ready";
 type Handler<M extends keyof ToClient> = (
   params: ToClient[M]["params"],
   token: vscode.CancellationToken,
 ) => ToClient[M]["result"] | void | Promise<ToClient[M]["result"] | void>;
 
 const PREFERENCES: (keyof Preferences)[] = [
-  ...(["model", "base_url", "model_file", "price", "reasoning_effort", "policy"] as const),
-  ...([
-    "max_tokens",
-    "max_seconds",
-    "max_cost",
-    "daily_tokens",
-    "daily_cost",
-    "monthly_tokens",
-    "monthly_cost",
-  ] as const),
+  "model",
+  "base_url",
+  "model_file",
+  "price",
+  "reasoning_effort",
+  "policy",
+  "max_tokens",
+  "max_seconds",
+  "max_cost",
+  "daily_tokens",
+  "daily_cost",
+  "monthly_tokens",
+  "monthly_cost",
 ];
 const MOST_RESTARTS = 4;
 

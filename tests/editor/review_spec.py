@@ -44,18 +44,26 @@ def quick_fix(editor, message, title):
     editor.page.keyboard.press("Enter")
 
 
-def test_a_file_is_reviewed_and_each_finding_is_fixed_or_dismissed(editor, server, cosaving):
+def test_code_is_reviewed_and_each_finding_is_fixed_or_dismissed(editor, server, cosaving):
     taught = "import time\nprint(time.ticks())\n"
-    server.script = [fenced("t.py", taught), fenced("t.py", taught.replace("ticks", "monotonic")), CLAIMS]
+    server.script = [fenced("t.py", taught), fenced("t.py", taught.replace("ticks", "monotonic"))]
+    server.script += ["OK", CLAIMS, CLAIMS, fenced("rates.json", '{"a": 1, "b": 2}')]
     run = cosaving("build", "Write a clock in t.py", "--json").json["run"]
     (editor.folder / "shop.py").write_text(SHOP, encoding="utf-8")
+    (editor.folder / "rates.json").write_text('{"a": 1 "b": 2}\n')
+    subprocess.run(["git", "init", "-q"], cwd=editor.folder, check=True)
     editor.open().open_file("shop.py")
-    editor.command("Problems: Focus on Problems View")
-    expect(problems(editor)).to_have_text([re.compile(f"no attribute 'ticks'.*Co-Saving shortcut.*run {run}")])
+    expect(editor.page.locator(".squiggly-warning")).to_have_count(1)
     assert len(server.requests) == 2
 
-    editor.command("Co-Saving: Review This File")
+    editor.page.keyboard.press("Shift+End")
+    editor.command("Co-Saving: Review Selection")
+    editor.notification("No findings in 1 file")
+    assert "prices" not in server.prompts[2]
+    editor.command("Co-Saving: Review Uncommitted Changes")
     expect(editor.notification("3 findings in 1 file")).to_contain_text("1 claim dropped")
+    editor.press("3 findings in 1 file", "Show Findings")
+    expect(problems(editor).filter(has_text="'ticks'")).to_have_text(re.compile(f"Co-Saving shortcut.*run {run}"))
     expect(problems(editor).filter(has_text="Co-Saving reviewer")).to_contain_text("<b>[x](command:evil)</b>")
     go_to(editor, "totl")
     editor.page.keyboard.type("prices")
@@ -70,28 +78,14 @@ def test_a_file_is_reviewed_and_each_finding_is_fixed_or_dismissed(editor, serve
     editor.page.keyboard.press("Control+S")
     expect(editor.page.locator(".tab.dirty")).to_have_count(0)
     mended = SHOP.replace("ticks", "monotonic").replace("totl", "prices")
-    assert ((editor.folder / "shop.py").read_text(encoding="utf-8"), len(server.requests)) == (mended, 3)
-    editor.command("Co-Saving: Restore Dismissed Findings and Review")
+    assert ((editor.folder / "shop.py").read_text(encoding="utf-8"), len(server.requests)) == (mended, 4)
+    editor.command("Co-Saving: Review This File")
+    editor.press("1 dismissed earlier", "Restore Dismissed")
     expect(problems(editor)).to_contain_text(["Divides"])
     expect(editor.run_view.locator("h1")).to_have_text("Review shop.py")
 
-
-def test_a_selection_and_the_changes_are_reviewed_and_another_extensions_diagnostic_is_fixed(editor, server):
-    (editor.folder / "shop.py").write_text(SHOP, encoding="utf-8")
-    (editor.folder / "rates.json").write_text('{"a": 1 "b": 2}\n')
-    subprocess.run(["git", "init", "-q"], cwd=editor.folder, check=True)
-    server.script = ["OK", CLAIMS, fenced("rates.json", '{"a": 1, "b": 2}')]
-    editor.open().open_file("shop.py")
-    editor.page.keyboard.press("Shift+End")
-    editor.command("Co-Saving: Review Selection")
-    editor.notification("No findings in 1 file")
-    assert "prices" not in server.prompts[0]
-    editor.command("Co-Saving: Review Uncommitted Changes")
-    editor.press("2 findings in 1 file", "Show Findings")
-    expect(problems(editor)).to_have_count(2)
-
     editor.open_file("rates.json")
     quick_fix(editor, "Expected comma", "Fix with Co-Saving (about")
-    editor.press("rates.json", "Accept All")
-    expect(problems(editor)).to_have_count(2)
+    editor.press("Proposed: rates.json", "Accept All")
+    expect(problems(editor)).to_have_count(1)
     assert (editor.folder / "rates.json").read_text() == '{"a": 1, "b": 2}\n'

@@ -4,7 +4,7 @@ import pytest
 
 from cosaving.review.remarks import dismiss
 from cosaving.review.targets import Target
-from tests.review.teaching import marked
+from tests.review.teaching import TICKS, marked, teach
 from tests.scripted import Reply
 
 STATS = """\
@@ -64,6 +64,14 @@ async def test_a_claim_that_no_check_can_judge_stays(reviewed, path, code, claim
 async def test_a_claim_that_a_check_confirms_is_shown_once(reviewed):
     review = await reviewed({"a.py": "print(math.pi)\n"}, "`math.pi`: math is not imported.")
     assert marked(review) == [("check", "math")]
+
+
+async def test_a_claim_that_memory_has_made_is_shown_once(reviewed, store, tmp_path):
+    teach(store, tmp_path, TICKS)
+    review = await reviewed(
+        {"a.py": "import time\ntime.ticks() / 0\n"}, "`time.ticks()`: gone.\n`time.ticks() / 0`: zero."
+    )
+    assert marked(review) == [("shortcut", "time.ticks"), ("reviewer", "time.ticks() / 0")]
 
 
 async def test_a_big_file_is_read_once_in_pieces_cut_between_functions(reviewed, server):

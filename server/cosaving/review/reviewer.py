@@ -15,7 +15,7 @@ from cosaving.models.door import LONGEST_REPLY
 from cosaving.review.anchoring import anchor
 from cosaving.review.claims import read_claims
 from cosaving.review.pieces import Reading
-from cosaving.review.places import lines_of
+from cosaving.review.places import Span, lines_of
 from cosaving.review.refuting import is_settled
 from cosaving.review.remarks import Remark, Review
 from cosaving.review.targets import Target
@@ -118,9 +118,11 @@ class Reviewer:
         path, review = reading.path, self._review
         text = review.texts[path]
         lines, said = lines_of(text), set()
+        known = {each.span for each in review.remarks if (each.path, each.source) == (path, "shortcut")}
+        known |= {Span(start, end._replace(column=end.column + len("()"))) for start, end in known}
         for claim in read_claims(reply):
             span = anchor(claim, reading, rows, lines)
-            if not span or is_settled(claim, path, text, parses=path not in review.unparsable):
+            if not span or span in known or is_settled(claim, path, text, parses=path not in review.unparsable):
                 review.dropped += bool(claim.quotes or claim.line)
             elif (span, claim.text) not in said:
                 said.add((span, claim.text))
