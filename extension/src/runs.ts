@@ -52,8 +52,8 @@ export class Runs {
 }
 
 function announce(view: RunView): void {
-  const { headline, reason, files, gauges, actions } = view;
-  if (headline.tone === "good" && !actions.length && !view.steps.some((step) => step.checks.length)) return;
+  const { headline, reason, files, gauges, chain } = view;
+  if (headline.tone === "good" && !chain) return; // A review tells its own result.
   const proposed = named(files.filter((file) => file.state === "proposed"));
   const message = [
     `${headline.text}.`,

@@ -146,3 +146,11 @@ async def test_errors_name_the_editors_settings_and_commands(client, server, tmp
         with pytest.raises(JsonRpcException) as raised:
             await client.ask("plan", folder=tmp_path.as_uri(), requirement=DOUBLE)
         assert re.search(said, raised.value.message)
+
+
+async def test_a_run_that_proposes_nothing_and_an_empty_pack_say_why(client, server, tmp_path):
+    (tmp_path / "test_one.py").write_text("def test_one():\n    assert 1\n")
+    view = await client.build(tmp_path, "Fix the failing tests")
+    assert (view.reason, server.requests) == ("The tests pass already, so there is nothing to change.", [])
+    written = await client.ask("exportPack", folder=tmp_path.as_uri(), file=str(tmp_path / "pack.json"))
+    assert "only a run that needed a repair" in written.text

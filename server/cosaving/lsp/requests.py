@@ -25,7 +25,7 @@ from cosaving.lsp.run_view import exchange_text, run_view
 from cosaving.lsp.server import CosavingServer
 from cosaving.lsp.wire import PREFIX, file_of
 from cosaving.memory.lessons import Lessons
-from cosaving.memory.packs import read_pack, starter_pack
+from cosaving.memory.packs import read_pack
 from cosaving.models.address import OPENAI_URL, without_credentials
 from cosaving.models.embedded import FALLBACK, PREFERRED, NotDownloaded, stored_file
 from cosaving.models.endpoint import Endpoint
@@ -148,10 +148,8 @@ def export_pack(server: CosavingServer, params: p.PackFile) -> p.Text:
     root = server.root_of(params.folder)
     pack = Lessons(server.store).export(root, Workspace(root).redact)
     pack.write(Path(params.file))
-    shipped = {entry.shortcut.id for entry in starter_pack()[1].shortcuts}
-    own = sum(entry.shortcut.id not in shipped for entry in pack.shortcuts)
-    written = narration.counted(len(pack.shortcuts), "shortcut")
-    return p.Text(text=f"Wrote {written}, {own:,} of them beyond the starter pack, to {params.file}.")
+    why = "" if pack.shortcuts else " A pack holds patches and pitfalls, which only a run that needed a repair teaches."
+    return p.Text(text=f"Wrote {narration.counted(len(pack.shortcuts), 'shortcut')} to {params.file}.{why}")
 
 
 def import_pack(server: CosavingServer, params: p.PackFile) -> p.Text:

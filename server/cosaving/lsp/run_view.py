@@ -9,7 +9,7 @@ from typing import Any
 
 from cosaving import narration
 from cosaving.errors import UsageError
-from cosaving.events import Candidate, Ranked
+from cosaving.events import Candidate, Checked, Ranked
 from cosaving.lsp.chains import chain, reference_chain, tone_of
 from cosaving.lsp.gauges import arrived, cost, duration, gauges, tightest
 from cosaving.lsp.protocol import Action, CallView, CandidateView, FileView, Remark, RunView, StepView, Tone
@@ -52,7 +52,7 @@ def run_view(store: Store, run: Run, seconds: float | None = None) -> RunView:
         about=" · ".join([run.started.model, run.request.policy, Path(run.request.root).name, f"run {run.id}"]),
         is_running=is_running,
         headline=_headline(run, is_running),
-        reason=for_extension(run.finished.reason) if run.finished and run.finished.status != "passed" else "",
+        reason=_reason(run),
         notes=[note for note in notes if isinstance(note, str)],
         gauges=dials,
         tightest=tightest(dials),
@@ -123,8 +123,14 @@ def _headline(run: Run, is_running: bool) -> Remark:
             else Remark(tone="warning", text="Interrupted")
         )
     status = run.finished.status
-    text = "Done" if status == "passed" and run.request.purpose != "build" else narration.HEADLINES[status]
+    text = "Done" if status == "passed" and run.request.purpose != "build" else narration.headline(run)
     return Remark(tone=STATUS_TONES[status], text=f"Recalled from memory. {text}" if run.recalled else text)
+
+
+def _reason(run: Run) -> str:
+    if (start := run.states[0].report).verdict == "passed":
+        return narration.line(run, Checked(state=0, report=start)) or ""
+    return for_extension(run.finished.reason) if run.finished and run.finished.status != "passed" else ""
 
 
 def _steps(run: Run, is_running: bool) -> Iterator[StepView]:
