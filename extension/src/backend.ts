@@ -9,8 +9,8 @@ import * as vscode from "vscode";
 import { messageOf, Problem, withProgress } from "./messages";
 import type { Extra } from "./protocol";
 
-const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
-const PRINT_BASE_PYTHON = "import sys; assert (3, 11) <= sys.version_info < (3, 15); print(sys._base_executable)";
+const PYTHONS = ["python3", "python", "py", "python3.15", "python3.14", "python3.13", "python3.12", "python3.11"];
+const PRINT_BASE_PYTHON = "import sys; assert sys.version_info >= (3, 11); print(sys._base_executable)";
 const UNUSED_MILLISECONDS = 7 * 86_400_000;
 const READY = "ready";
 const EXTRAS = { embedded: "llama.cpp", paper: "the embeddings for the paper policy" };
@@ -86,7 +86,7 @@ export class Backend implements vscode.Disposable {
       if (!base && (chosen || !hasUv)) {
         const cause = chosen ? `${chosen} is not one` : "found none";
         throw new Problem(
-          `Co-Saving needs Python 3.11 to 3.14, and ${cause}. Install it, or give its path in the cosaving.python setting.`,
+          `Co-Saving needs Python 3.11 or newer, and ${cause}. Install it, or give its path in the cosaving.python setting.`,
           {
             "Get Python": "cosaving.getPython",
             "Try Again": "cosaving.restart",
@@ -98,7 +98,7 @@ export class Backend implements vscode.Disposable {
       try {
         progress.report({ message: "installing the backend" });
         await (hasUv
-          ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11,<3.15", environment], token)
+          ? this.run("uv", ["venv", "--no-project", "--python", base ?? ">=3.11", environment], token)
           : this.run(base!, ["-I", "-m", "venv", environment], token));
         // Apart, since pip takes hashes for all that it installs or for none.
         await this.install(pythonOf(environment), token, "-r", requirements);

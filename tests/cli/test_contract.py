@@ -57,6 +57,11 @@ def test_failing_code_is_applied_only_if_it_replaces_nothing(cosaving, server, t
     assert ("x - 2" in (tmp_path / "solution.py").read_text()) != exists
 
 
+def test_a_budget_too_small_for_one_call_is_told_to_add_tokens(cosaving):
+    advice = cosaving("build", TASK, "--max-tokens", 20).stdout.splitlines()[-1]
+    assert ("--max-tokens" in advice, "--max-seconds" in advice) == (True, False)
+
+
 def test_a_run_stopped_by_the_budget_is_resumed_over_its_applied_draft(cosaving, server, tmp_path):
     server.script = [WRONG, RIGHT]
     stopped = cosaving("build", TASK, "--max-tokens", 220, "--yes")

@@ -36,7 +36,7 @@ def test_first_use_from_no_python_through_a_cancelled_set_up_to_pip(editor, serv
     # Any login shell would bring the usual PATH back.
     environment = {"PATH": str(tools), "VSCODE_CLI": "1", "PYTHONPATH": str(editor.folder), "PIP_COMPILE": "0"}
     editor.open(environment=environment, ready=False)
-    editor.notification("needs Python 3.11 to 3.14")
+    editor.notification("needs Python 3.11 or newer")
     (tools / "python3").symlink_to(os.path.realpath(sys.executable))
     editor.press("needs Python", "Try Again")
     editor.press("installing the backend", "Cancel")

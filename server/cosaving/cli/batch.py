@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _WORST_FIRST = ("cancelled", "error", "budget", "failed", "unverified", "passed")
 
 
-@crews.with_terms
+@options.grouped
 def batch(
     terms: crews.Terms,
     tasks: Annotated[Path, Argument(metavar="FILE", help="The tasks: .jsonl, .csv, or .txt with one on each line.")],
@@ -23,7 +23,7 @@ def batch(
         Path, Option("--dir", metavar="FOLDER", help="Each task gets a folder of its own in here.")
     ] = options.HERE,
     test: Annotated[str | None, Option(metavar="COMMAND", help="A command that must pass in each folder.")] = None,
-    policy: Annotated[str | None, Option(metavar="NAME", help="lean (the default), thorough, paper or chain.")] = None,
+    policy: options.Policy = None,
     jobs: crews.Jobs = 8,
     yes: Annotated[bool, Option("--yes", "-y", help="Accept the proposals, as `build --yes` does.")] = False,
     as_json: options.Json = False,
@@ -37,9 +37,9 @@ def batch(
     from cosaving.bench.tasks import read_tasks
     from cosaving.budget.limits import Spend
     from cosaving.memory.store import Store
-    from cosaving.settings import Settings, default_home, load_settings
+    from cosaving.settings import default_home, load_settings
 
-    given: dict[str, Any] = terms.given(Settings) | {"test": test, "policy": policy}
+    given: dict[str, Any] = terms.settings | {"test": test, "policy": policy}
     home, began = default_home(), time.monotonic()
     settings = load_settings(home, **given)
     orders = orders_for(read_tasks(tasks.expanduser()), folder.expanduser(), home, given)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _DEFAULT_POLICIES = "lean,one-call"
 
 
-@crews.with_terms
+@options.grouped
 def bench(
     terms: crews.Terms,
     tasks: Annotated[
@@ -54,12 +54,12 @@ def bench(
     from cosaving.bench.tasks import OWN_SET, read_tasks
     from cosaving.memory.store import Store
     from cosaving.narration import counted
-    from cosaving.settings import Settings, default_home, load_settings
+    from cosaving.settings import default_home, load_settings
 
     out = out.expanduser()
     if report:
         raise Exit(_publish([folder.expanduser() for folder in report], out, as_json, None))
-    settings = load_settings(default_home(), **terms.given(Settings))
+    settings = load_settings(default_home(), **terms.settings)
     every = read_tasks(tasks.expanduser() if tasks else OWN_SET)
     learning, testing = split(every, read_tasks(learn_from.expanduser()) if learn_from else None, learn, sample, seed)
     if in_place := next((task for task in (*learning, *testing) if task.dir), None):

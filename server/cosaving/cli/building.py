@@ -12,20 +12,15 @@ from cosaving.errors import UsageError
 _LARGEST_FILE = 1_000_000
 
 
+@options.grouped
 def build(
+    terms: options.Terms,
     requirement: Annotated[
         str, Argument(help="What to build or change. @FILE reads it from a file, and - from stdin.")
     ],
     folder: options.Dir = options.HERE,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_file: options.ModelFile = None,
-    price: options.Price = None,
-    max_tokens: options.MaxTokens = None,
-    max_seconds: options.MaxSeconds = None,
-    max_cost: options.MaxCost = None,
     test: Annotated[str | None, Option(metavar="COMMAND", help="A command that must pass, run in the sandbox.")] = None,
-    policy: Annotated[str | None, Option(metavar="NAME", help="lean (the default), thorough, paper or chain.")] = None,
+    policy: options.Policy = None,
     fresh: Annotated[bool, Option("--fresh", help="Do not answer from memory.")] = False,
     follow_up: Annotated[
         bool | None, Option("--follow-up/--no-follow-up", help='Go on from the last run, as "now also ..." does.')
@@ -42,19 +37,7 @@ def build(
     from cosaving.settings import default_home, load_settings
 
     home, folder = default_home(), folder.expanduser()
-    settings = load_settings(
-        home,
-        folder,
-        model=model,
-        base_url=base_url,
-        model_file=model_file,
-        price=price,
-        max_tokens=max_tokens,
-        max_seconds=max_seconds,
-        max_cost=max_cost,
-        test=test,
-        policy=policy,
-    )
+    settings = load_settings(home, folder, test=test, policy=policy, **terms.settings)
     question = "There is no sandbox on this machine. Run the model's code unconfined, to check it?"
     request = Request(
         requirement=_text_of(requirement),

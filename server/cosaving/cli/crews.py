@@ -1,11 +1,9 @@
 """What `batch` and `bench` share in a terminal: their options, a crew, and a progress bar."""
 
-import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
-from dataclasses import asdict, dataclass
-from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from cosaving.bench.crew import Crew
     from cosaving.bench.purse import Purse
     from cosaving.budget.limits import Spend
-    from cosaving.data import Data
     from cosaving.memory.store import Store
     from cosaving.settings import Settings
 
@@ -30,33 +27,10 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the code o
 
 
 @dataclass(frozen=True)
-class Terms:
-    model: options.Model = None
-    base_url: options.BaseUrl = None
-    model_file: options.ModelFile = None
-    price: options.Price = None
-    max_tokens: options.MaxTokens = None
-    max_seconds: options.MaxSeconds = None
-    max_cost: options.MaxCost = None
+class Terms(options.Terms):
     total_tokens: TotalTokens = None
     total_cost: TotalCost = None
     scheduler: Scheduler = None
-
-    def given(self, kind: type["Data"]) -> dict[str, Any]:
-        """Those that were given, of the fields of `kind`."""
-        return {name: value for name, value in asdict(self).items() if name in kind.model_fields and value is not None}
-
-
-def with_terms(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer has no groups of options. This gives a command those of `Terms`, in place of its first parameter."""
-    own, shared = inspect.signature(command).parameters, inspect.signature(Terms).parameters
-
-    @wraps(command)
-    def gathered(**given: Any) -> None:
-        command(Terms(**{name: given.pop(name) for name in shared}), **given)
-
-    gathered.__signature__ = inspect.Signature([*list(own.values())[1:], *shared.values()])  # type: ignore[attr-defined]
-    return gathered
 
 
 @asynccontextmanager
@@ -73,7 +47,8 @@ async def crew_for(
     from cosaving.models.choice import choose_model
     from cosaving.settings import validated
 
-    total = validated(Total, terms.given(Total))
+    given = {"total_tokens": terms.total_tokens, "total_cost": terms.total_cost}
+    total = validated(Total, {name: value for name, value in given.items() if value is not None})
     async with aclosing(await choose_model(settings)) as model, site_at(terms.scheduler) as site:
         purse = Purse(total.enforceable(model, settings), books, settings, before)
         await model.prepare()

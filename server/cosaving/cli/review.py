@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from cosaving.review.remarks import Remark, Review
 
 
+@options.grouped
 def review(
+    terms: options.Terms,
     paths: Annotated[
         list[Path] | None, Argument(help="Files and folders. The default is the uncommitted changes.")
     ] = None,
@@ -26,13 +28,6 @@ def review(
     fresh: Annotated[bool, Option("--fresh", help="Have the model read unchanged code again.")] = False,
     restore: Annotated[bool, Option("--restore", help="Bring back the findings dismissed in these files.")] = False,
     folder: options.Dir = options.HERE,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_file: options.ModelFile = None,
-    price: options.Price = None,
-    max_tokens: options.MaxTokens = None,
-    max_seconds: options.MaxSeconds = None,
-    max_cost: options.MaxCost = None,
 ) -> None:
     """Find faults in files, or in the uncommitted changes. Exits with 1 if there are any."""
     import asyncio
@@ -50,17 +45,7 @@ def review(
         raise UsageError("--json and --sarif both print on stdout. Choose one.")
     if not (folder := folder.expanduser()).is_dir():
         raise UsageError(f"{folder} is not a folder. Give the project's folder.")
-    settings = load_settings(
-        default_home(),
-        folder,
-        model=model,
-        base_url=base_url,
-        model_file=model_file,
-        price=price,
-        max_tokens=max_tokens,
-        max_seconds=max_seconds,
-        max_cost=max_cost,
-    )
+    settings = load_settings(default_home(), folder, **terms.settings)
     store, workspace = Store(default_home()), Workspace(folder)
     places = [folder / path if (folder / path).exists() else path for path in map(Path.expanduser, paths or ())]
     targets = targets_at(workspace, places) if places else uncommitted(workspace)

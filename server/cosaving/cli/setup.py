@@ -8,23 +8,15 @@ from cosaving.cli import options
 from cosaving.cli.output import show, table
 
 
-def doctor(
-    folder: options.Dir = options.HERE,
-    model: options.Model = None,
-    base_url: options.BaseUrl = None,
-    model_file: options.ModelFile = None,
-    price: options.Price = None,
-    as_json: options.Json = False,
-) -> None:
+@options.grouped
+def doctor(choice: options.Choice, folder: options.Dir = options.HERE, as_json: options.Json = False) -> None:
     """Examine the model, price, sandbox and store, for free."""
     import asyncio
 
     from cosaving.doctor import examine
     from cosaving.settings import default_home
 
-    parts = asyncio.run(
-        examine(default_home(), folder, model=model, base_url=base_url, model_file=model_file, price=price)
-    )
+    parts = asyncio.run(examine(default_home(), folder, **vars(choice)))
     if as_json:
         print(json.dumps([part.model_dump() for part in parts]))
     else:

@@ -47,6 +47,8 @@ def next_steps(run: Run) -> str:
             "time": f"--max-seconds {max(run.request.limits.seconds, 60):g}",
             "money": f"--max-cost {max(run.request.limits.usd or 0, 0.01):g}",
         }
+        if not run.calls and shares["time"] < 0.9:  # The first call did not fit, so no share tells which is short.
+            shares = {name: 1 for name in shares if name != "time"}
         flags = " ".join(more[name] for name, share in shares.items() if share >= max(shares.values()) / 2)
         lines.append(f"To add budget and go on: `cosaving resume {run.id} {flags}`.")
     elif status == "cancelled" and not run.disowned:

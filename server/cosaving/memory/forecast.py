@@ -16,6 +16,8 @@ _FIXED_TOKENS = 100  # Instructions and the shortest reply, which do not grow wi
 
 
 def forecast(store: Store, request: Request, model: str, price: Price | None, existing: bool) -> Forecast | None:
+    if request.purpose != "build":
+        return None
     rows = store.execute(
         "SELECT asked, prompt, tokens, seconds FROM runs WHERE model = ? AND policy = ? AND (scope != '') = ? "
         "AND purpose = 'build' AND calls AND status IN ('passed', 'failed', 'unverified', 'budget') "

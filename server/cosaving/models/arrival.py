@@ -1,5 +1,6 @@
 """A reply as it arrives, and our own count of it."""
 
+import re
 import time
 from collections import Counter
 
@@ -10,6 +11,7 @@ from cosaving.models.interface import Chunk
 _COUNTS = {"least": tokens.at_least, "likely": tokens.estimate, "most": tokens.at_most}
 _BLOCK = 600  # Characters that are counted again as each chunk arrives, since a word may span chunks.
 _LOOP = 3000  # A reply that has repeated itself for this many characters will not recover.
+_NUMBERS = re.compile(r"[-\d., ]+|True|False")
 
 
 class Arrival:
@@ -67,4 +69,14 @@ class Arrival:
         # What came in one burst is paid for already, and its usage is about to follow.
         is_slow = self._first_at is not None and time.monotonic() - self._first_at > 1
         is_long = is_slow and not self._tail and len(self._recent) == _LOOP
-        return is_long and self._recent.find(self._recent[: _LOOP * 2 // 3], 1) > 0
+        if not is_long:
+            return False
+        # A small model also counts upward without end. A table of numbers alone is left to grow.
+        words = _NUMBERS.sub("", self._recent)
+        return _repeats(self._recent) or (
+            self.is_local and sum(map(str.isalpha, words)) > _LOOP / 5 and _repeats(words)
+        )
+
+
+def _repeats(text: str) -> bool:
+    return text.find(text[: len(text) * 2 // 3], 1) > 0
