@@ -2,39 +2,25 @@
 
 import ast
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from cosaving.agents import prompts
 from cosaving.agents.job import Halt, Job, Move, Policy
+from cosaving.agents.odds import Odds, fault_in, repeats
 from cosaving.agents.openings import Openings
 from cosaving.agents.programmer import SMALL_PROGRAM, Programmer, size_of
 from cosaving.budget.limits import Spend
 from cosaving.checks.suites import asks_only_for_green
 from cosaving.data import Changes
 from cosaving.events import Candidate, Checked, Message, State
-from cosaving.findings import Finding, Report
+from cosaving.findings import Finding
 from cosaving.models.door import LONGEST_REPLY
-from cosaving.run import Step
 from cosaving.shortcuts.mining import Shortcut
 from cosaving.shortcuts.slips import mend_slip
 from cosaving.workspace.parsing import parse_python
 
-# For each move: its chance on a model with no track record, and what is left of that after each failure in a run.
-CHANCES = {
-    "repair": (0.6, 0.4),
-    "repair with a shortcut": (0.7, 0.4),
-    "review and repair": (0.2, 0.3),
-    "redraft": (0.3, 0.75),
-    "redraft from an example": (0.2, 0.6),
-    "correct": (0.6, 0.4),
-    "continue": (0.8, 0.7),
-}
 _MOST_REPEATS, _MOST_UNUSABLE, _MOST_REPLAYS = 2, 3, 20
-# A pass is worth this many first drafts, and at least this many tokens.
-_WORTH_DRAFTS, _WORTH_TOKENS = 8, 5000
-_LAST_RESORT_TRIES = 60
-_STAGES = (0, 3, 6)
 _PATCH_TOKENS = 200
 _NOTHING_TO_DO = re.compile(r"\bno (code )?changes? (is |are )?(needed|required|necessary)", re.IGNORECASE)
 _PROSE = re.compile(r"(?!.*(```|@@|<<<<<<<|SHOW ))\s*\S.{0,600}", re.DOTALL)
@@ -44,6 +30,7 @@ class Lean(Policy):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.programmer = Programmer(job)
+        self.odds = Odds(job)
         self.openings = Openings(job, self.programmer)
 
     def identity(self, path: str, text: str) -> str:
@@ -63,7 +50,7 @@ class Lean(Policy):
         if replay := self._replay():
             return replay
         steps = run.steps[run.resumed_after :]
-        if _repeats(steps) >= _MOST_REPEATS:
+        if repeats(steps) >= _MOST_REPEATS:
             raise Halt("The model keeps giving code that it gave before.")
         if answer := self._declined():
             raise Halt(f"The model made no change, and said: {answer}")
@@ -134,7 +121,7 @@ class Lean(Policy):
             origin = last.moved.origin if last and not run.open_calls else None if last else 0
             if origin is not None:
                 play = partial(programmer.go_on, messages, run.states[origin].changes)
-                return [self._move("continue", origin, messages, _PATCH_TOKENS, play)]
+                return [self.odds.move("continue", origin, messages, _PATCH_TOKENS, play)]
         call = last.calls[-1] if last and last.moved.problem and last.calls else None
         if not (last and call and call.settled and call.settled.is_whole):
             return []
@@ -142,7 +129,7 @@ class Lean(Policy):
             return []  # Telling it the same again would not help.
         messages = prompts.followed_by(call.reserved.messages, call.settled.text or "...", last.moved.problem or "")
         play = partial(programmer.write, messages, run.states[last.moved.origin].changes, self._longest_reply)
-        return [self._move("correct", last.moved.origin, messages, call.usage.reply, play)]
+        return [self.odds.move("correct", last.moved.origin, messages, call.usage.reply, play)]
 
     async def _repairs(self) -> list[Move]:
         run, programmer = self.run, self.programmer
@@ -153,14 +140,16 @@ class Lean(Policy):
         reply = min(size_of(changes), SMALL_PROGRAM)
         messages = await programmer.repair_brief(changes, report.findings)
         play = partial(programmer.write, messages, changes, self._longest_reply)
-        moves = [self._move("repair", origin, messages, reply, play, fault=_fault(report))]
+        moves = [self.odds.move("repair", origin, messages, reply, play, fault=fault_in(report))]
         for shortcut in self._shortcuts(report.findings)[:1]:
             advised = await programmer.repair_brief(changes, report.findings, f"Seen before: {shortcut.text}")
             play = partial(programmer.write, advised, changes, self._longest_reply)
-            moves.append(self._move("repair with a shortcut", origin, advised, reply, play, shortcut, _fault(report)))
+            moves.append(
+                self.odds.move("repair with a shortcut", origin, advised, reply, play, shortcut, fault_in(report))
+            )
         if reply == SMALL_PROGRAM:  # A short program leaves a reviewer nothing to point out.
             play = partial(self._review_and_repair, messages, changes)
-            moves.append(self._move("review and repair", origin, messages * 2, reply + _PATCH_TOKENS, play))
+            moves.append(self.odds.move("review and repair", origin, messages * 2, reply + _PATCH_TOKENS, play))
         return moves
 
     async def _review_and_repair(self, messages: list[Message], changes: Changes) -> Changes:
@@ -177,7 +166,7 @@ class Lean(Policy):
         if example := self.openings.example(brief):
             briefs.append(("redraft from an example", *example))
         return [
-            self._move(
+            self.odds.move(
                 name,
                 0,
                 messages,
@@ -211,70 +200,3 @@ class Lean(Policy):
     def _shortcuts(self, findings: Sequence[Finding]) -> list[Shortcut]:
         job = self.job
         return [s for f in findings[:5] for s in job.lessons.for_finding(f, job.workspace.root, self.run.started.model)]
-
-    def _move(
-        self,
-        name: str,
-        origin: int,
-        messages: Sequence[Message],
-        reply: int,
-        play: Callable[[], Awaitable[Changes]],
-        shortcut: Shortcut | None = None,
-        fault: str = "",
-    ) -> Move:
-        """Its value is the share of the checks still to pass, times its chance of success on this model."""
-        run, (prior, fading) = self.run, CHANCES[name]
-        tries = [step for step in run.steps[run.resumed_after :] if step.moved.move == name]
-        failures = sum(not self._improved(step) for step in tries)
-        # Late tries have track records of their own, so that it learns how long to keep trying with this model.
-        stage = max(stage for stage in _STAGES if stage <= failures)
-        subject = f"{name}{fault}{f' after {stage} failures' if stage else ''}"
-        record = self.job.lessons.record(subject, run.started.model)
-        chance = record.rate(prior * fading**stage) * fading ** (failures - stage)
-        expected = self.job.expect(messages, reply)
-        first_draft = next((step.spent.tokens for step in run.steps if step.calls), 0)
-        dropped = None
-        # A dropped move gets no more trials. Redrafting is the last resort, so a run of bad luck must not end it.
-        is_on_trial = subject == "redraft" and record.tries < _LAST_RESORT_TRIES
-        hope = max(chance, prior * fading**failures) if is_on_trial else chance
-        if record.is_retired and not is_on_trial:
-            dropped = f"retired: it paid {record.wins} times in {record.tries} with this model"
-        elif _repeats(tries):
-            dropped = "brought back a known state"
-        elif expected.tokens > hope * max(_WORTH_DRAFTS * first_draft, _WORTH_TOKENS):
-            dropped = "not expected to pay"
-        candidate = Candidate(
-            move=name,
-            shortcut=shortcut and shortcut.id,
-            span=shortcut.span if shortcut and run.reference and shortcut.run == run.reference.run else None,
-            value=chance * max(1 - run.best.report.score, 0.01),
-            expected=expected,
-            dropped=dropped,
-        )
-        return Move(candidate, origin, play, subject)
-
-    def _improved(self, step: Step) -> bool:
-        states, target = self.run.states, step.moved.target
-        if not (target and step.moved.state):
-            return False
-        return all(states[target].report.merit > earlier.report.merit for earlier in states[1:target])
-
-
-def _repeats(steps: Sequence[Step]) -> int:
-    """Paid moves that brought back a known state. Sampling does so by chance, so each new draft excuses one."""
-    repeats = excuses = 0
-    for step in steps:
-        is_sampled = step.moved.move == "redraft"
-        if step.moved.state:
-            excuses += is_sampled
-        elif step.calls and step.moved.target is not None:
-            is_excused = is_sampled and excuses > 0
-            excuses -= is_excused
-            repeats += not is_excused
-    return repeats
-
-
-def _fault(report: Report) -> str:
-    """A model that cannot mend a wrong result may still mend an error, so each has its own track record."""
-    is_wrong_result = all(finding.code == "AssertionError" for finding in report.findings)
-    return " (wrong result)" if is_wrong_result else " (error)"
