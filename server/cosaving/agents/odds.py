@@ -14,7 +14,7 @@ _CHANCES = {
     "repair": (0.6, 0.4),
     "repair with a shortcut": (0.7, 0.4),
     "review and repair": (0.2, 0.3),
-    "redraft": (0.3, 0.75),
+    "redraft": (0.3, 0.7),
     "redraft from an example": (0.2, 0.6),
     "correct": (0.6, 0.4),
     "continue": (0.8, 0.7),
