@@ -33,6 +33,8 @@ def main(file: str) -> None:
     params.sampling.temp = 0  # A small model's likeliest code is its best. A redraft asks for a temperature itself.
     params.cache_ram_mib = 512  # The default lets old prompts fill 8 GiB.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _idle_cores()
+    if sys.platform != "darwin":  # On a CPU it halves the speed of writing after a prompt of 1,400 tokens.
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     try:
         server = xllamacpp.Server(params)
     except RuntimeError:
