@@ -266,3 +266,19 @@ async def test_tests_that_pass_already_cost_nothing(build, stock, task, calls):
     run = await build(task, fenced("cap.py", "CAP = 9"), root=stock)
     assert (run.finished.status, len(run.calls)) == ("passed", calls)
     assert (await build(task, root=stock)).recalled == bool(calls)
+
+
+@pytest.mark.parametrize(
+    ("task", "is_told"),
+    [(TASK, True), ("Write a function.\nassert double(3) == 6", False), ("Print 6. assert len('ab') == 2", False)],
+)
+async def test_a_terse_task_is_told_to_define_what_its_example_calls(build, server, task, is_told):
+    await build(task, solution("x * 2"))
+    assert ("Define the Python function" in server.prompts[0]) == is_told
+
+
+async def test_a_block_is_not_filed_under_a_standard_module_that_it_imports_from(build):
+    run = await build(
+        "assert mean([2]) == 2", "```python\nfrom statistics import mean\n\ndef mean(xs):\n    return xs[0]\n```"
+    )
+    assert list(run.pending) == ["main.py"]

@@ -48,7 +48,7 @@ class Programmer:
         """The first prompt."""
         job, start = self._job, self._run.states[0].changes
         if not self._run.started.existing:
-            return prompts.conversation(prompts.NEW, self.task)
+            return prompts.conversation(prompts.NEW, prompts.spelled_out(self.task))
         failing = report.findings if (report := await self.tests_at_start()) else ()
         if self._slice is None:
             from cosaving.workspace.context import gather

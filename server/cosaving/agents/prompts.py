@@ -1,5 +1,7 @@
 """What the lean roles are told. Every token here is paid for in every call, and a small model copies any example."""
 
+import builtins
+import re
 from collections.abc import Iterable, Sequence
 
 from cosaving.edits.reading import PATCH_FORM
@@ -28,12 +30,22 @@ REVIEWER = (
     "the requirement's exact words in double quotes, then what the code does instead. If there is none, write OK."
 )
 _MOST_FINDINGS = 5
+_CALLED = re.compile(r"(?:\bassert|>>>) ([a-z_]\w*)\(")
+_SAYS_WHAT = re.compile(r"\b(function|class|def|javascript|typescript)|\.([cm]?[jt]s|java|go|rs)\b", re.IGNORECASE)
 
 
 def conversation(instruction: str, *parts: str | None) -> list[Message]:
     task = "\n\n".join(part.strip("\n").removesuffix(f"\n{CODE_ONLY}") for part in parts if part)
     ending = f"\n{CODE_ONLY}" if instruction in (NEW, PLAIN, REWRITE) else ""
     return [Message(role="system", content=instruction), Message(role="user", content=task + ending)]
+
+
+def spelled_out(task: str) -> str:
+    """Told only "write mean(xs)", a small model imports it, or writes it in another language."""
+    names = dict.fromkeys(name for name in _CALLED.findall(task) if not hasattr(builtins, name))
+    if not names or _SAYS_WHAT.search(task):
+        return task
+    return f"{task}\nDefine the Python function{'s' * (len(names) > 1)} {', '.join(names)}."
 
 
 def followed_by(messages: Sequence[Message], reply: str, answer: str) -> list[Message]:

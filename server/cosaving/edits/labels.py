@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -166,7 +167,9 @@ class Labels:
         if text.kind != "py" or _of_kind(self.required, "py"):
             return None
         module = _only({self._imports[name] for name in text.defines if name in self._imports})
-        return f"{module.replace('.', '/')}.py" if module and not re.search("your|my_?module", module) else None
+        if not module or re.search("your|my_?module", module) or module.partition(".")[0] in sys.stdlib_module_names:
+            return None
+        return f"{module.replace('.', '/')}.py"
 
     @cached_property
     def _imports(self) -> dict[str, str]:
