@@ -282,3 +282,9 @@ async def test_a_block_is_not_filed_under_a_standard_module_that_it_imports_from
         "assert mean([2]) == 2", "```python\nfrom statistics import mean\n\ndef mean(xs):\n    return xs[0]\n```"
     )
     assert list(run.pending) == ["main.py"]
+
+
+async def test_a_finding_does_not_say_where_python_is_installed(build):
+    run = await build(TASK, fenced("solution.py", "from json import double"), "import operator\ndouble = (2).__mul__")
+    assert run.states[1].report.findings[0].message == "ImportError: cannot import name 'double' from 'json'"
+    assert run.finished.status == "passed"

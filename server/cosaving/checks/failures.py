@@ -30,6 +30,7 @@ _NEEDS = {
 }
 _MISSING_MODULE = re.compile(r"No module named '?([\w.]+)|Cannot find (?:module|package) '([^'./][^']*)'")
 _OWN_SOUNDING = ("utils", "helpers", "constants", "models", "solution", "main", "game", "storage", "settings", "config")
+_INSTALLED_AT = re.compile(r"(?<=') \((?:/|[A-Za-z]:\\).*\.(?:py|so|pyd)\)")  # In an ImportError.
 _NODE_FRAME = re.compile(r"(?:\(|at |^)(?:file://(?:/(?=\w:))?)?((?:/|\w:[\\/])[^\n()]*?):(\d+)", re.MULTILINE)
 
 
@@ -56,7 +57,7 @@ def read_failure(trial: Trial, record: Record) -> Failure:
     own = [(file, line) for file, line in frames if file.is_relative_to(root) and foreign.isdisjoint(file.parts)]
     return Failure(
         kind=clean(record["kind"]),
-        message=clean(record["message"]),
+        message=_INSTALLED_AT.sub("", clean(record["message"])),
         frames=tuple((file.relative_to(root).as_posix(), line) for file, line in own),
         in_package=bool(frames) and not foreign.isdisjoint(frames[-1][0].parts),
         causes=clean("\n".join(record.get("causes", ()))),

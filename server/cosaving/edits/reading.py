@@ -134,7 +134,7 @@ def _blocks(lines: list[str]) -> tuple[list[Block], list[str]]:
     label = code[:1] if path_alone(code[0]) else []
     bare = Syntax("_.py", code[len(label) :])
     defines = any(symbol.kind != "variable" or "= lambda" in bare.lines[symbol.start] for symbol in bare.symbols)
-    if defines and bare.parses:
+    if (defines or (bare.symbols and bare.lines[0].startswith(("import ", "from ")))) and bare.parses:
         return [Block(list(bare.lines), label, "python", range(len(lines)), closed=False)], []
     return blocks, rest
 
