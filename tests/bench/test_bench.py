@@ -54,11 +54,18 @@ def test_judges_by_hidden_checks_that_nothing_else_sees(bench, server, tasks, st
 
 
 def test_paper_learns_from_chain_and_its_instructions_are_paid_beforehand(bench, server, tasks, home, tmp_path):
+    def in_two_rounds(request):
+        prompt = "\n".join(message["content"] for message in request["messages"])
+        if "You are the code reviewer" in prompt and "number" not in prompt.partition("def add")[2]:
+            return "Call x a number."
+        return solver(request).replace("x", "number") if "Comment:" in prompt else solver(request)
+
+    server.script = [in_two_rounds]
     (home / "config.toml").write_text('embeddings_model = "letters"')
     done = bench(tasks(1, 3), "--learn", 1, "--policy", "paper,paper-no-cost,chain")
     trials = done.json["sections"][0]["trials"]
     assert [t["slot"]["phase"] for t in trials] == ["learn", "distil", "test", "test", "test"]
-    assert sum("Write short instructions" in prompt for prompt in server.prompts) == 1
+    assert sum("Write short instructions" in prompt for prompt in server.prompts) == 3
     assert done.rows["paper"]["learning"]["tokens"] == sum(t["spent"]["tokens"] for t in trials[:2])
     assert done.rows["chain"]["learning"] is None
     assert '"move": "shortcut"' in next(tmp_path.glob("bench-results/runs/test-1/paper/*/events.jsonl")).read_text()
