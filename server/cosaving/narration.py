@@ -15,6 +15,7 @@ HEADLINES: dict[events.Status, str] = {
     "cancelled": "Cancelled",
     "error": "Stopped by an error",
 }
+PASSES_ALREADY = "The tests pass already, so there is nothing to change."
 
 
 def line(run: Run, event: events.Event) -> str | None:
@@ -35,7 +36,7 @@ def line(run: Run, event: events.Event) -> str | None:
             outcome = "no change" if event.target == event.origin else "the same code as before"
             return f"{_step(run)}: {event.problem or outcome}"
         case events.Checked(state=0):
-            return "The tests pass already, so there is nothing to change."
+            return PASSES_ALREADY
         case events.Checked():
             return f"{_step(run)}: {verdict(event.report)}"
     return None

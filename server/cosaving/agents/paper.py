@@ -87,7 +87,7 @@ class Paper(Chain):
                     move="shortcut",
                     shortcut=shortcut.id,
                     span=shortcut.span,
-                    value=float(scoring.values(self._weights, *shortcut.span)),
+                    value=scoring.values(self._weights, *shortcut.span),
                     expected=expected.but(seconds=shortcut.seconds),
                 )
                 moves.append(Move(candidate, self.run.path[-1], partial(self._take, reference, shortcut)))

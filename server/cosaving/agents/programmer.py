@@ -8,6 +8,7 @@ from cosaving.agents.job import Job
 from cosaving.budget import tokens
 from cosaving.checks.suites import is_about_failing_tests
 from cosaving.data import Changes
+from cosaving.edits.lines import filled
 from cosaving.edits.reading import Asked, UnusableReply, read_reply
 from cosaving.events import Message, Noted, Settled
 from cosaving.findings import Finding, Report
@@ -121,7 +122,7 @@ class Programmer:
         if messages[-1].content == prompts.CONTINUE:
             messages, text = messages[:-2], _joined(messages[-2].content, text)
         written = text[: text.rfind("\n") + 1]
-        lines = [line for line in written.splitlines() if line.strip()]
+        lines = filled(written.splitlines())
         is_looping = len(set(lines)) < len(lines) / 3
         if "```" not in written or is_looping or tokens.estimate(written) < _WORTH_CONTINUING:
             return None

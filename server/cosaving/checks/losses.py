@@ -75,10 +75,6 @@ class _File:
         """A file that does not parse hides some, but then it has a finding of its own."""
         return [symbol for symbol in self.syntax.symbols if symbol.kind not in ("section", "impl")]
 
-    @property
-    def is_broken(self) -> bool:
-        return bool(self.syntax.tree and self.syntax.tree.root_node.has_error)
-
     def code(self, start: int, end: int) -> list[str]:
         rows = (row for row in range(start, end) if row not in self.syntax.note_rows)
         return [line for row in rows if (line := self.syntax.lines[row].strip()[:_LONGEST_LINE])]
@@ -113,7 +109,7 @@ def _dropped(old: _File, new: _File, arrived: set[str], intent: Intent) -> Itera
     if not old.syntax.language:
         yield from _shrunk(old, new)
         return
-    if new.is_broken and not old.is_broken:
+    if new.syntax.is_broken and not old.syntax.is_broken:
         return
     bodies = {new.body(symbol) for symbol in new.definitions if symbol.name not in old.syntax.named}
     imported = set(

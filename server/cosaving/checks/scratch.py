@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ from cosaving.checks.interpreter import is_environment
 from cosaving.checks.toolchains import without
 from cosaving.data import Changes
 from cosaving.secrets import is_secret_file
+from cosaving.workspace.listing import is_junction
 from cosaving.workspace.snapshot import Workspace, encode
 
 _LEFT_OUT = {".git", ".hg", ".svn", ".jj", ".ssh", ".aws", ".gnupg", ".kube", ".secrets", "__pycache__", ".tox", ".nox"}
@@ -200,9 +200,7 @@ def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
 
 
 def _is_link(entry: os.DirEntry[str]) -> bool:
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
-        return True  # A junction, which otherwise passes for a plain folder.
-    return entry.is_symlink()
+    return is_junction(entry) or entry.is_symlink()
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -45,8 +45,8 @@ def apply_block(
 
 def stops_short(document: Document, lines: list[str]) -> bool:
     """Whether a block that no fence closes looks cut off, whatever the server says about it."""
-    old, new, written = keys(document.syntax.lines), keys(lines), Syntax(document.path, lines)
-    if not new or (written.language and not written.parses):
+    old, new = keys(document.syntax.lines), keys(lines)
+    if not new or Syntax(document.path, lines).is_broken:
         return True
     return new[-1:] != old[-1:] and any(line.startswith(new[-1]) for line in old)
 

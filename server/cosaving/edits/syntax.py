@@ -45,6 +45,11 @@ class Syntax:
     def parses(self) -> bool:
         return self.tree is not None and not self.tree.root_node.has_error
 
+    @property
+    def is_broken(self) -> bool:
+        """A text with no grammar neither parses nor is broken."""
+        return self.tree is not None and not self.parses
+
     @cached_property
     def symbols(self) -> list[Symbol]:
         return symbols_in(self.tree, self.text)

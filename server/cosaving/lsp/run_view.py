@@ -9,7 +9,7 @@ from typing import Any
 
 from cosaving import narration
 from cosaving.errors import UsageError
-from cosaving.events import Candidate, Checked, Ranked
+from cosaving.events import Candidate, Ranked
 from cosaving.lsp.chains import chain, reference_chain, tone_of
 from cosaving.lsp.gauges import arrived, cost, duration, gauges, tightest
 from cosaving.lsp.protocol import Action, CallView, CandidateView, FileView, Remark, RunView, StepView, Tone
@@ -128,8 +128,8 @@ def _headline(run: Run, is_running: bool) -> Remark:
 
 
 def _reason(run: Run) -> str:
-    if (start := run.states[0].report).verdict == "passed":
-        return narration.line(run, Checked(state=0, report=start)) or ""
+    if run.states[0].report.verdict == "passed":
+        return narration.PASSES_ALREADY
     return for_extension(run.finished.reason) if run.finished and run.finished.status != "passed" else ""
 
 

@@ -96,6 +96,10 @@ class Lessons:
         """The user did not want it, which counts against it with every model."""
         self._store.execute("INSERT INTO trials VALUES (NULL, ?, ?, ?, 0, 0)", time.time(), _EVERY_MODEL, shortcut)
 
+    def undismiss(self, shortcut: str) -> None:
+        latest = "SELECT max(rowid) FROM trials WHERE run IS NULL AND subject = ?"
+        self._store.execute(f"DELETE FROM trials WHERE rowid = ({latest})", shortcut)
+
     def record(self, subject: str, model: str | None = None) -> TrackRecord:
         """Of a shortcut's id or a kind of move, with one model or with all."""
         row = self._store.execute(

@@ -69,13 +69,13 @@ class Arrival:
         # What came in one burst is paid for already, and its usage is about to follow.
         is_slow = self._first_at is not None and time.monotonic() - self._first_at > 1
         is_long = is_slow and not self._tail and len(self._recent) == _LOOP
-        if not is_long:
-            return False
-        # A small model also counts upward without end. A table of numbers alone is left to grow.
-        words = _NUMBERS.sub("", self._recent)
-        return _repeats(self._recent) or (
-            self.is_local and sum(map(str.isalpha, words)) > _LOOP / 5 and _repeats(words)
-        )
+        return is_long and (_repeats(self._recent) or (self.is_local and _counts_on(self._recent)))
+
+
+def _counts_on(text: str) -> bool:
+    """A small model also counts upward without end. A table of numbers alone is left to grow."""
+    words = _NUMBERS.sub("", text)
+    return sum(map(str.isalpha, words)) > _LOOP / 5 and _repeats(words)
 
 
 def _repeats(text: str) -> bool:

@@ -108,8 +108,8 @@ def restore(store: Store, root: Path, paths: Collection[str]) -> None:
             path, shortcut = json.loads(value or "[null, null]")  # Version 0.1 did not keep them.
             if name.rpartition(" ")[0] == storable(str(root)) and (path is None or path in paths):
                 store.execute("DELETE FROM facts WHERE rowid = ?", row)
-                against = "SELECT max(rowid) FROM trials WHERE run IS NULL AND subject = ?"
-                store.execute(f"DELETE FROM trials WHERE rowid = ({against})", shortcut)
+                if shortcut:
+                    Lessons(store).undismiss(shortcut)
 
 
 def is_dismissed(store: Store, root: Path, remark: Remark) -> bool:

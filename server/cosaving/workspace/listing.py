@@ -80,7 +80,7 @@ def list_files(root: Path) -> Listing:
             path = prefix + name
             try:
                 if entry.is_dir(follow_symlinks=False):
-                    if rules is None or _TOOL_FOLDER.fullmatch(name) or _is_junction(entry):
+                    if rules is None or _TOOL_FOLDER.fullmatch(name) or is_junction(entry):
                         continue
                     if not rules.ignores(f"{name}/"):
                         pending.append((f"{path}/", rules.inside(name)))
@@ -130,7 +130,7 @@ def _entries(folder: str) -> dict[str, os.DirEntry[str]]:
     return {}
 
 
-def _is_junction(entry: os.DirEntry[str]) -> bool:
+def is_junction(entry: os.DirEntry[str]) -> bool:
     """Windows has links to folders that do not count as symbolic, and can form loops."""
     return os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) == 0xA0000003
 
